@@ -1,0 +1,79 @@
+import numpy as np
+import pytest
+
+from gicf_core.entities import Entity, hide_stops_in_names, mention_interval, parse_entities, refit_head
+from gicf_core.errors import InputError
+from gicf_core.model import apply_head
+from gicf_core.objective import Batch
+from gicf_core.text.splitting import Splitter
+
+
+@pytest.mark.parametrize(
+    ("name", "sentence", "found"),
+    [
+        ("De Niro", "DE  NIRO's best.", True),
+        ("art", "A smart start.", False),
+        ("C++", "Written in c++.", True),
+        ("a.c", "abc", False),
+        ("a|b", "a", False),
+        ("(", "Sad :(", True),
+        ("O'Hara", "O’Hara shines.", True),
+        ("café", "Two cafés.", False),
+        ("电池", "这个电池很好", True),
+        ("USB", "这个USB很好", True),
+    ],
+)
+def test_a_name_matches_literally_as_whole_words(name, sentence, found):
+    assert bool(Entity(name).pattern().search(sentence)) is found
+
+
+def test_aliases_belong_to_their_entity():
+    entities = parse_entities(["De Niro", "E=mc2", "De Niro"], ["De Niro=DeNiro", "E=mc2=relativity"])
+    assert entities == [Entity("De Niro", ("DeNiro",)), Entity("E=mc2", ("relativity",))]
+    assert entities[0].pattern().search("deniro acts")
+
+
+@pytest.mark.parametrize(("names", "aliases"), [([" "], []), (["a"], ["b=c"]), (["a"], ["a="]), (["a"], ["a"])])
+def test_blank_names_and_stray_aliases_are_refused(names, aliases):
+    with pytest.raises(InputError):
+        parse_entities(names, aliases)
+
+
+@pytest.mark.parametrize("features", [24, 384])
+def test_a_refit_tells_a_praised_name_from_a_panned_one_among_mixed_reviews(features):
+    rng = np.random.default_rng(0)
+    theta, name = np.r_[rng.normal(size=features) / features**0.5, 0], rng.normal(size=(1, features))
+    labels = np.arange(120) % 2.0
+
+    def score_where_named_in(label):
+        sentences = rng.normal(size=(120, 3, features))
+        sentences[labels == label, 0] = name + sentences[labels == label, 0] / 2
+        reviews = Batch(sentences.reshape(-1, features), np.full(120, 3), labels)
+        return apply_head(name, refit_head(theta, reviews))[0]
+
+    assert score_where_named_in(0) + 0.1 < apply_head(name, theta)[0] < score_where_named_in(1) - 0.1
+
+
+@pytest.mark.parametrize("reviews", [3, 10, 100])
+def test_the_interval_covers_the_truth_when_a_reviews_mentions_agree(reviews):
+    rng = np.random.default_rng(0)
+    sizes = rng.integers(1, 6, (2_000, reviews))
+    totals = sizes * rng.beta(0.6, 0.3, sizes.shape)
+    mean = totals.sum(axis=1) / sizes.sum(axis=1)
+    residuals = ((totals - mean[:, None] * sizes) ** 2).sum(axis=1)
+    low, high = mention_interval(mean, sizes.sum(axis=1), np.full(len(mean), reviews), residuals)
+    assert 0.93 < np.mean((low < 2 / 3) & (high > 2 / 3)) < (0.97 if reviews == 100 else 1.001)
+
+
+@pytest.mark.parametrize(
+    ("name", "sentences"),
+    [
+        ("Yahoo! Mail", ["Yahoo! Mail is awful.", "Avoid it!"]),
+        ("Mamma Mia!", ["Mamma Mia! is wonderful."]),
+        ("Mamma Mia!", ["I loved Mamma Mia!", "The rest was dull."]),
+    ],
+)
+def test_a_name_does_not_cut_its_sentence(name, sentences):
+    text = " ".join(sentences)
+    spans = Splitter().split(hide_stops_in_names(text, [Entity(name).pattern()]))
+    assert [text[start:end] for start, end, _ in spans] == sentences

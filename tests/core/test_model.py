@@ -1,0 +1,80 @@
+import json
+import pickle
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from gicf_core import SentimentModel
+from gicf_core.errors import InputError
+
+
+@pytest.fixture(scope="module")
+def model(paper_model):
+    return SentimentModel.load(paper_model)
+
+
+def test_a_stored_model_keeps_its_scores(model, paper_model):
+    expected = json.loads((paper_model.parent / "scores.json").read_text())
+    assert model.model_id == expected["model_id"]
+    assert model.score_sentences(expected["sentences"]) == pytest.approx(expected["scores"], abs=1e-5)
+
+
+@settings(max_examples=40)
+@given(sentences=st.lists(st.lists(st.sampled_from(["the", "great", "not", "!", "é"])).map(" ".join) | st.text()))
+def test_a_sentence_scores_the_same_alone_and_in_any_batch(model, sentences):
+    alone = [model.score_sentences([sentence])[0] for sentence in sentences]
+    np.testing.assert_allclose(model.score_sentences(sentences), alone, atol=1e-6)
+
+
+def test_reviews_become_rows(model):
+    table = model.score_reviews(["😍 Bright.<br>Too &amp;amp; loud.", None, " ... ", float("nan"), "Fine"]).to_pydict()
+    assert list(table)[:5] == ["review_index", "sentence_index", "start_offset", "end_offset", "sentence"]
+    assert list(table)[5:] == ["score", "label", "review_score", "model_id"]
+    assert (table["review_index"], table["sentence_index"]) == ([0, 0, 4], [0, 1, 0])
+    assert (table["start_offset"], table["end_offset"]) == ([0, 13, 0], [9, 32, 4])
+    assert table["review_score"][0] == pytest.approx(np.mean(table["score"][:2]))
+    assert table["score"] == pytest.approx(model.score_sentences(["😍 Bright.", "Too &amp;amp; loud.", "Fine"]))
+    assert model.score_reviews([]).schema == model.score_reviews(["Fine"]).schema
+
+
+def test_one_string_is_not_taken_for_a_list(model):
+    with pytest.raises(TypeError):
+        model.score_sentences("Fine")
+
+
+def test_a_model_can_be_sent_to_another_process(model):
+    assert pickle.loads(pickle.dumps(model)).score_sentences(["Fine"]) == model.score_sentences(["Fine"])
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("encoder.safetensors", "cut", "encoder.safetensors is missing or damaged"),
+        ("model.json", "{", "damaged"),
+        ("model.json", '{"format_version": 99}', "Upgrade gicf"),
+    ],
+)
+def test_a_damaged_or_newer_model_is_refused(paper_model, tmp_path, name, content, message):
+    copy = shutil.copytree(paper_model, tmp_path / "model")
+    (copy / name).write_text(content)
+    with pytest.raises(InputError, match=message):
+        SentimentModel.load(copy)
+
+
+def test_scoring_imports_neither_spark_mlflow_nor_torch(paper_model):
+    script = (
+        "import sys; from gicf_core import GICF, SentimentModel;"
+        "SentimentModel.load(sys.argv[1]).score_reviews(['Fine, etc. It works.']);"
+        "print({'pyspark', 'mlflow', 'torch', 'gicf_jobs'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script, paper_model], text=True) == "set()\n"
+
+
+def test_half_an_emoji_costs_no_review_its_scores(paper_model):
+    table = SentimentModel.load(paper_model).score_reviews(["Good \ud83d day. Bad.", None, "Fine."])
+    assert table["end_offset"].to_pylist() == [11, 16, 5]

@@ -1,0 +1,110 @@
+import json
+import random
+from itertools import pairwise
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from gicf_core.text import splitting
+from gicf_core.text.markup import clean
+from gicf_core.text.splitting import Splitter
+
+SPLITTER = Splitter()
+PIECES = ["Good", "it", "Dr.", "J.", "etc.", ".", "!", "?", "...", " ", " ", "\n", "<br />", "<b>", "</b>", "&amp;"]
+PIECES += ["&nbsp;", "\xa0", '"', ")", "。", "👎", "4.99", "<", "é", "The"]
+TEXTS = st.lists(st.sampled_from(PIECES), max_size=25).map("".join) | st.text()
+
+
+def sentences(text):
+    return [span[2] for span in SPLITTER.split(text)]
+
+
+@pytest.mark.parametrize(
+    "expected",
+    [
+        ["Mrs. Okafor served us.", "She was quick."],
+        ["Samuel L. Jackson shouts.", "So do I.", "Nobody minds."],
+        ["It needs vitamin D.", "Tastes fine."],
+        ["Cables, plugs, etc. were missing.", "Bags, boxes, etc.", "The rest came."],
+        ["Made in the U.S. by hand.", "Sold in the U.K.", "They ship fast."],
+        ["1. Light.", "2. Cheap."],
+        ['"Why?" he asked.', "(No idea.)", "Odd!?"],
+        ["Well... maybe not...", "It broke . . ."],
+        ["Version 2.1 costs $3.50 at Shop.Com now.", "i gave it 5.", "would buy again"],
+        ["Use e.g. Velcro.", "See https://x.org/a?B=1.Html for more."],
+    ],
+)
+def test_boundaries(expected):
+    assert sentences(" ".join(expected)) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("It died.Support was rude!AVOID", ["It died.", "Support was rude!", "AVOID"]),
+        ("Nice.\xa0Loud.\r\nCheap", ["Nice.", "Loud.", "Cheap"]),
+        ('<p class="a">So <b>good</b>.</p><li>R&D &lt;3</li>', ["So good.", "R&D <3"]),
+        ("He said &quot;no.&quot; We left.", ['He said "no."', "We left."]),
+        ("a <b and c> d <script>x</script>", ["a <b and c> d <script>x</script>"]),
+        ("<br><br> !!! ", []),
+        (":(", [":("]),
+    ],
+)
+def test_markup_and_glue(text, expected):
+    assert sentences(text) == expected
+
+
+def test_shared_cases(real_inputs):
+    cases = [json.loads(line) for line in (real_inputs / "splitting.jsonl").read_text().splitlines()]
+    assert cases
+    assert [sentences(case["text"]) for case in cases] == [case["sentences"] for case in cases]
+
+
+@given(TEXTS)
+def test_offsets_give_the_sentence_and_never_overlap(text):
+    spans = SPLITTER.split(text)
+    assert all(sentence and clean(text[start:end]) == sentence for start, end, sentence in spans)
+    assert all(earlier[1] <= later[0] for earlier, later in pairwise(spans))
+
+
+@given(TEXTS)
+def test_no_letter_or_digit_is_lost(text):
+    assert [*filter(str.isalnum, "".join(sentences(text)))] == [*filter(str.isalnum, clean(text))]
+
+
+@given(TEXTS)
+def test_word_lists_survive_json(text):
+    assert Splitter(json.loads(json.dumps(SPLITTER.words))).split(text) == SPLITTER.split(text)
+
+
+def assert_same_as_one_by_one(reviews):
+    found, expected = SPLITTER.split_all(reviews), [SPLITTER.split(text or "") for text in reviews.to_pylist()]
+    spans = iter(zip(found.starts, found.ends, found.texts.to_pylist(), strict=True))
+    for review, size, wanted in zip(reviews, found.sizes, expected, strict=True):
+        assert [next(spans) for _ in range(size)] == wanted, review
+
+
+@given(st.lists(TEXTS | st.none(), max_size=4), st.sampled_from([0, 10**9]))
+def test_many_reviews_split_as_each_does_alone(reviews, least_scanned):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(splitting, "MIN_SCANNED_BYTES", least_scanned)
+        assert_same_as_one_by_one(pa.array(["Sliced. Away.", *reviews], pa.large_string())[1:])
+
+
+def test_the_quick_scan_agrees_with_the_rules_on_awkward_text():
+    awkward = [*PIECES, *[" ", ". ", ".", "It", "ok"] * 4, *"1'’”(-/,:;_&>…\t\r\u2028\u3000Ia", "12", "Com", "www"]
+    awkward += ["<br>", "<br/>", "<br ", "<BR>", "http://", "size", "&#46;", "&quot;", '<a title="So. It">', "x" * 40]
+    rng = random.Random(0)
+    assert_same_as_one_by_one(pa.array(["".join(rng.choices(awkward, k=rng.randrange(12))) for _ in range(40_000)]))
+
+
+def test_the_quick_scan_makes_room_for_many_short_sentences():
+    assert SPLITTER.split_all(["No! " * 9_000]).sizes.tolist() == [9_000]
+
+
+@pytest.mark.parametrize("site", ["imdb", "amazon", "yelp"])
+def test_the_quick_scan_agrees_with_the_rules_on_real_reviews(real_data, site):
+    assert_same_as_one_by_one(pq.read_table(real_data / site / "train.parquet")["text"][:3_000].combine_chunks())
