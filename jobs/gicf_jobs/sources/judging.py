@@ -1,0 +1,90 @@
+"""DataFrame transforms that give each loaded row its id, its hash and any reason to reject it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from pyspark.sql import DataFrame
+
+from gicf_jobs.sources import rejections
+from gicf_jobs.sources.columns import Columns, Request
+from gicf_jobs.sources.hex_digits import lower_hex
+from gicf_jobs.sources.settings import DateOrder
+
+_VISIBLE = r"'[^\\s\\p{Z}\\p{Cc}\\p{Cf}]'"
+
+
+def judge_rows(rows: DataFrame, columns: Columns, request: Request) -> DataFrame:
+    """Add `given_id` and `reason`, from what each row shows by itself."""
+    limit = request.settings.max_review_chars
+    # Both tests look at little of an ordinary review.
+    too_long = f"octet_length(text) > {limit} and length(text) > {limit}"
+    blank = f"text is null or not (left(text, 8) rlike {_VISIBLE} or text rlike {_VISIBLE})"
+    reason = f"""case
+        when damage is not null then damage
+        when {too_long} then '{rejections.TOO_LONG}'
+        when {blank} then '{rejections.BLANK_TEXT}'
+        when {request.need_id} and given_id is null then '{rejections.MISSING_ID}'
+    end"""
+    with_id = rows.selectExpr("*", f"{_joined_id(len(columns.ids))} as given_id")
+    return with_id.selectExpr("*", f"{reason} as reason")
+
+
+def _joined_id(parts: int) -> str:
+    if parts < 2:
+        return "ids[0]" if parts else "cast(null as string)"
+    # Escaped, so that ('a|b', 'c') and ('a', 'b|c') stay two reviews.
+    escaped = [rf"replace(replace(ids[{index}], '\\', '\\\\'), '|', '\\|')" for index in range(parts)]
+    return "concat(" + ", '|', ".join(escaped) + ")"
+
+
+def hash_rows(rows: DataFrame, columns: Columns, orders: Mapping[str, DateOrder | None]) -> DataFrame:
+    """Add `date_us`, `updated_us` and two hashes: `content`, of all that the scores table shows of a review,
+    and `own_content`, which leaves the kept columns out."""
+    dated = rows.selectExpr("*", *(f"{_moment(c, orders.get(c))} as {c}_us" for c in ("date", "updated")))
+    by_name = sorted(enumerate(columns.kept), key=lambda pair: pair[1])
+    own = ["text", "rating.value", "date_us"]
+    # As text, because a CSV file and a Parquet file of the same reviews differ in their types.
+    kept = [f"nullif(cast(kept_{i} as string), '')" for i, _ in by_name]
+    return dated.selectExpr("*", f"{_hash(own + kept)} as content", f"{_hash(own)} as own_content")
+
+
+def _hash(values: list[str]) -> str:
+    """xxhash64 passes over nulls, so each value is preceded by whether it is one."""
+    return f"xxhash64({', '.join(f'isnull({value}), {value}' for value in values)})"
+
+
+def _moment(readings: str, order: DateOrder | None) -> str:
+    if order:
+        return f"{readings}.{order.replace('-', '_')}"
+    one, other = f"{readings}.day_first", f"{readings}.month_first"
+    return f"if({one} != {other}, null, coalesce({one}, {other}))"
+
+
+def judge_repeated_ids(rows: DataFrame) -> DataFrame:
+    """Of the rows with one id, accept the newest, unless different rows have a claim to be it."""
+    # Rows without an id are spread out, and left as they are.
+    same_id = "partition by given_id, if(given_id is null, content, 0)"
+    # A version without a time may be the newest.
+    versions = rows.selectExpr("*", f"coalesce(updated_us < max(updated_us) over ({same_id}), false) as older")
+    newest = "if(older, null, content)"
+    ranked = versions.selectExpr(
+        "*",
+        f"min({newest}) over ({same_id}) != max({newest}) over ({same_id}) as disputed",
+        f"row_number() over ({same_id} order by older, updated_us desc, length(source), source) as copy",
+    )
+    reason = f"""case
+        when given_id is null then reason
+        when older then '{rejections.SUPERSEDED}'
+        when reason is not null then reason
+        when disputed then '{rejections.CONFLICTING_ID}'
+        when copy > 1 then '{rejections.DUPLICATE}'
+    end"""
+    return ranked.selectExpr(*(f"{reason} as reason" if c == "reason" else c for c in rows.columns))
+
+
+def number_identical_rows(rows: DataFrame) -> DataFrame:
+    """Give a position to the rows of a table, which has no order: the hash, and which copy the row is."""
+    copy = "row_number() over (partition by content order by given_id, updated_us)"
+    position = f"concat({lower_hex('content')}, ':', {copy}) as position"
+    return rows.selectExpr(*(position if column == "position" else column for column in rows.columns))

@@ -1,0 +1,57 @@
+"""Why rows are rejected, and how many may be."""
+
+from collections.abc import Mapping
+
+from gicf_core.errors import InputError
+from gicf_jobs.sources.settings import InputSettings
+
+BLANK_TEXT = "blank_text"
+TOO_LONG = "too_long"
+MALFORMED = "malformed"
+BAD_ENCODING = "bad_encoding"
+REPEATED_HEADER = "repeated_header"
+MISSING_ID = "missing_id"
+DUPLICATE = "duplicate"
+CONFLICTING_ID = "conflicting_id"
+SUPERSEDED = "superseded"
+# Not a row's fault: an executor sends back this reason, and a message, when the whole file is unreadable.
+REFUSED = "refused"
+
+REJECTED_FOLDER = "_rejected"
+EXCERPT_CHARS = 1_000
+
+_HARMLESS = frozenset({BLANK_TEXT, "no_sentences", SUPERSEDED, REPEATED_HEADER})
+_REMEDIES = {
+    TOO_LONG: "Raise input.max_review_chars if such reviews are real.",
+    "too_many_sentences": "Raise input.max_sentences if such reviews are real.",
+    MALFORMED: "Check the file; for CSV, also input.separator and input.quoting.",
+    BAD_ENCODING: "Set input.encoding.",
+    MISSING_ID: "Check --id-col.",
+    CONFLICTING_ID: "Check --id-col, or set --updated-col if these rows are versions of one review.",
+}
+
+
+def check_rejected(
+    counts: Mapping[str, int], rows: int, settings: InputSettings, examples: Mapping[str, str] | None = None
+) -> None:
+    """Raise if too many of the rows are bad, or none is left. `examples` has one row's source by reason."""
+    bad = {reason: count for reason, count in counts.items() if count and reason not in _HARMLESS}
+    bad_rows = sum(bad.values())
+    if settings.is_over("max_rejected_share", bad_rows, rows):
+        percent = settings.max_rejected_share * 100
+        remedy = _REMEDIES.get(max(bad, key=lambda reason: bad[reason]), "")
+        raise InputError(
+            f"{bad_rows:,} of {rows:,} rows are bad, above the limit of {percent:g}% "
+            f"(input.max_rejected_share): {_summary(bad, examples or {})}. {remedy}".strip()
+        )
+    if rows and sum(counts.values()) >= rows:
+        hint = "" if bad else " Check --text-col."
+        raise InputError(f"No row has a review to score: {_summary(counts, examples or {})}.{hint}")
+
+
+def _summary(counts: Mapping[str, int], examples: Mapping[str, str]) -> str:
+    return ", ".join(
+        f"{count:,} {reason}" + (f" (as at {examples[reason]})" if reason in examples else "")
+        for reason, count in sorted(counts.items(), key=lambda item: -item[1])
+        if count
+    )

@@ -1,0 +1,127 @@
+"""A source's rows as reviews, each accepted or rejected with a reason."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import functions as F
+
+from gicf_core.errors import InputError
+from gicf_jobs.sources.columns import Columns
+from gicf_jobs.sources.findings import Findings
+from gicf_jobs.sources.hex_digits import lower_hex
+from gicf_jobs.sources.judging import hash_rows, judge_repeated_ids, judge_rows, number_identical_rows
+from gicf_jobs.sources.loading import failures_explained, load
+from gicf_jobs.sources.profile import Profile, profile_rows
+from gicf_jobs.sources.ratings import RatingScale
+from gicf_jobs.sources.rejections import EXCERPT_CHARS, REFUSED, check_rejected
+from gicf_jobs.sources.source import Source
+from gicf_jobs.sources.spark_tables import SparkTable
+
+__all__ = ["Reviews", "check_rejected", "read_reviews"]
+
+
+@dataclass(frozen=True)
+class Reviews:
+    frame: DataFrame
+    """One row per source row: review_id, review_hash, text, rating, review_date, updated_at, source,
+    reject_reason (null when accepted, else `text` is an excerpt), then the kept columns."""
+    rows: int
+    rejected: dict[str, int]
+    text_chars: int
+    """Of the accepted rows."""
+    digest: str
+    """Of the ids, texts, ratings and dates, whatever the order of the rows."""
+    kept: list[str]
+    has_id: bool
+    has_rating: bool
+    has_date: bool
+    scale: RatingScale | None
+    ratings: list[tuple[float, int]]
+    """The accepted rows' ratings on that scale, to the nearest quarter, with their counts."""
+    notes: list[str]
+    warnings: list[str]
+
+
+def read_reviews(spark: SparkSession, source: Source) -> Reviews:
+    """Costs one pass over the source, and a second only if an id repeats."""
+    loaded, columns = load(spark, source)
+    from_table = isinstance(source.reader, SparkTable)
+    findings = Findings(source.name, source.request, notes=[*columns.notes] if from_table else [])
+    judged = judge_rows(loaded, columns, source.request)
+    rows = hash_rows(judged, columns, orders={})
+    profile = _profile(source, rows, columns, find_repeats=True)
+
+    dated = {"date": columns.date, "updated": columns.updated}
+    orders = {
+        role: findings.date_order(name, profile.dates[role], role == "updated") for role, name in dated.items() if name
+    }
+    if any(orders.values()):
+        rows = hash_rows(judged, columns, orders)
+    if profile.ids_repeat:
+        rows = judge_repeated_ids(rows)
+        profile = _profile(source, rows, columns, find_repeats=False)
+    try:
+        check_rejected(profile.rejected, profile.rows, source.request.settings, profile.examples)
+    except InputError as error:
+        raise InputError(f"{source.name}: {error}") from None
+
+    scale = findings.rating_scale(columns.rating, profile.ratings) if columns.rating else None
+    if profile.without_id and columns.ids:
+        findings.warnings.append(f"Reviews with a blank id, given a generated one: {profile.without_id:,}.")
+    if profile.without_id and from_table:
+        rows = number_identical_rows(rows)
+    return Reviews(
+        frame=_public_columns(rows, columns, scale),
+        rows=profile.rows,
+        rejected=dict(sorted(profile.rejected.items())),
+        text_chars=profile.text_chars,
+        digest=profile.digest,
+        kept=list(columns.kept),
+        has_id=bool(columns.ids),
+        has_rating=columns.rating is not None,
+        has_date=columns.date is not None,
+        scale=scale,
+        ratings=[
+            (rating.value, count)
+            for rating, count in profile.ratings.items()
+            if scale and rating.value is not None and scale.holds(rating)
+        ],
+        notes=findings.notes,
+        warnings=findings.warnings,
+    )
+
+
+def _profile(source: Source, rows: DataFrame, columns: Columns, find_repeats: bool) -> Profile:
+    with failures_explained(source):
+        profile = profile_rows(rows, columns, find_repeats)
+    if REFUSED in profile.examples:
+        raise InputError(profile.examples[REFUSED])
+    if not profile.rows:
+        raise InputError(f"{source.name}: no reviews. It has no rows.")
+    return profile
+
+
+def _public_columns(rows: DataFrame, columns: Columns, scale: RatingScale | None) -> DataFrame:
+    rating = "rating.value"
+    if scale:
+        on_scale = f"coalesce(rating.top = {scale.high}, true) and {rating} between {scale.low} and {scale.high}"
+        rating = f"if({on_scale}, {rating}, null)"
+    # Another scale may drop or restore a rating, and the table must then be updated.
+    content = f"if(rating.value <=> {rating}, content, xxhash64(content))"
+    # A generated id on a rejected row could be mistaken for one of the source's.
+    generated = "if(reason is null, position, null)" if columns.ids else "position"
+    # A file that turns unreadable after it was counted must stop the job, not shorten it.
+    reason = f"if(damage = '{REFUSED}', cast(raise_error(source) as string), reason)"
+    return rows.select(
+        F.expr(f"coalesce(given_id, {generated}) as review_id"),
+        F.expr(f"lpad({lower_hex(content)}, 16, '0') as review_hash"),
+        F.expr(f"if(reason is null, text, left(text, {EXCERPT_CHARS})) as text"),
+        F.expr(f"{rating} as rating"),
+        F.expr("timestamp_micros(date_us) as review_date"),
+        F.expr("timestamp_micros(updated_us) as updated_at"),
+        "source",
+        F.expr(f"{reason} as reject_reason"),
+        *(F.col(f"kept_{index}").alias(name) for index, name in enumerate(columns.kept)),
+    )

@@ -1,0 +1,95 @@
+"""The `input.` settings."""
+
+from __future__ import annotations
+
+import codecs
+from typing import Any, Literal
+
+from pydantic import Field, field_validator
+
+from gicf_jobs.section import Section
+from gicf_jobs.sources.credentials import mask_options
+from gicf_jobs.sources.ratings import RatingScale
+
+Quoting = Literal["double", "backslash", "none"]
+DateOrder = Literal["day-first", "month-first"]
+
+
+class InputSettings(Section):
+    text_col: str | None = None
+    """The review's text: a column name, or a position from 1. Default: detected."""
+    rating_col: str | None = None
+    """The rating's column, or `none`. Default: detected."""
+    date_col: str | None = None
+    """The review date's column, or `none`. Default: detected."""
+    updated_col: str | None = None
+    """When the row last changed. Rows with one id are then versions, and the newest wins."""
+    id_col: list[str] = Field(default_factory=list)
+    """The columns that together identify a review, or `none`. Default: detected."""
+    keep: list[str] = Field(default_factory=list)
+    """Columns to copy to the output."""
+    rating_scale: str | None = None
+    """The worst and the best rating, as in `1-5`. Default: detected."""
+    date_order: DateOrder | None = None
+    """How to read 01/02/2024. Default: as the column's other dates show."""
+    max_rejected_share: float = Field(default=0.01, ge=0, le=1)
+    """The share of bad rows above which a run fails. Left unset, up to 5 bad rows also pass."""
+    max_review_chars: int = Field(default=200_000, ge=1, le=10_000_000)
+    """A longer review is rejected."""
+    max_sentences: int = Field(default=2_000, ge=1)
+    """A review with more sentences is rejected."""
+    format: str | None = None
+    """csv, tsv, json, jsonl, xlsx, parquet, delta, or any Spark data source. Default: detected."""
+    options: dict[str, str | int | float | bool] = Field(default_factory=dict, repr=False)
+    """Options of a Spark data source, such as `dbtable`. The value `env:NAME` is that variable's."""
+    encoding: str | None = None
+    """Encoding of text files, as in `cp1252`. Default: detected."""
+    separator: str | None = None
+    """The character between fields, or `tab`. Default: detected."""
+    quoting: Quoting | None = None
+    """How a quoted field holds a quote: doubled, after a backslash, or no quoting. Default: detected."""
+    header: bool | None = None
+    """Whether a row names the columns. Default: detected."""
+    sheet: str | None = None
+    """The workbook's sheet. Default: the one that has a text column."""
+
+    def public(self) -> dict[str, Any]:
+        """The settings as they may be logged or stored."""
+        return {**self.model_dump(mode="json"), "options": mask_options(self.options)}
+
+    @field_validator("id_col", "keep", mode="before")
+    @classmethod
+    def _one_or_many(cls, value: object) -> object:
+        return [value] if isinstance(value, str | int) else value
+
+    @field_validator("rating_scale")
+    @classmethod
+    def _readable_scale(cls, value: str | None) -> str | None:
+        if value is not None:
+            RatingScale.parse(value)
+        return value
+
+    @field_validator("format")
+    @classmethod
+    def _short_names_in_lower_case(cls, value: str | None) -> str | None:
+        return value.lower() if value and "." not in value else value
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, value: str | None) -> str | None:
+        if value is None:
+            return None
+        try:
+            "".encode(value)
+        except LookupError:
+            raise ValueError(f"'{value}' is not an encoding; try utf-8, utf-16 or cp1252") from None
+        return codecs.lookup(value).name
+
+    @field_validator("separator")
+    @classmethod
+    def _one_character(cls, value: str | None) -> str | None:
+        if value in ("tab", "\\t"):
+            return "\t"
+        if value is not None and (len(value) != 1 or value in '"\r\n'):
+            raise ValueError("give one character other than a quote or a line end, or the word tab")
+        return value

@@ -1,0 +1,100 @@
+"""Find out what an input is, and catch the user's mistakes, before Spark starts."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from gicf_core.errors import InputError
+from gicf_jobs.sources.columns import Request
+from gicf_jobs.sources.credentials import mask_url
+from gicf_jobs.sources.delta_tables import is_delta, open_delta
+from gicf_jobs.sources.imdb_folders import imdb_reviews
+from gicf_jobs.sources.listing import FORMATS_BY_SUFFIX, File, data_files, list_files
+from gicf_jobs.sources.parquet_files import ParquetFiles, is_parquet, open_parquet
+from gicf_jobs.sources.settings import InputSettings
+from gicf_jobs.sources.spark_tables import SparkTable, needs_spark, open_spark_table
+from gicf_jobs.sources.text_files import IMDB_FORMAT, TextFiles, open_text_files
+from gicf_jobs.storage import Location
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str
+    """Safe to log."""
+    locations: list[Location]
+    """The files and folders named; none for a catalog or database table."""
+    fingerprint: str | None
+    """Changes with the data and with the settings that affect reading; None where that cannot be known."""
+    notes: list[str]
+    """What was detected, for the user to check."""
+    request: Request
+    reader: TextFiles | ParquetFiles | SparkTable
+
+
+def open_source(name: str, settings: InputSettings, *, need_rating: bool = False, need_id: bool = False) -> Source:
+    request = Request(settings, need_rating, need_id)
+    if needs_spark(name, settings):
+        table = open_spark_table(name, settings)
+        locations = [table.location] if table.location else []
+        return Source(table.name, locations, None, [f"Reading {table.name} through Spark."], request, table)
+    if not name.strip():
+        raise InputError("The input's name is empty.")
+    if mask_url(name) != name and "://" in name:
+        raise InputError(f"{mask_url(name)}: a file's URI cannot hold a password. For a database, use jdbc:.")
+    if settings.options:
+        raise InputError(f"{name}: input.options applies to Spark data sources, not to files that gicf reads.")
+    try:
+        return _open_path(name, request)
+    except OSError as error:
+        raise InputError(f"{name}: cannot be read ({error}).") from None
+
+
+def _open_path(name: str, request: Request) -> Source:
+    settings = request.settings
+    location = Location.parse(name)
+    if settings.format == "delta" or is_delta(location):
+        table, notes, snapshot = open_delta(name, location, request)
+        return Source(name, [location], _fingerprint(snapshot, settings), notes, request, table)
+
+    locations, found = list_files(name)
+    if not found:
+        raise InputError(f"{name}: no reviews. The folder has no files.")
+    reader: TextFiles | ParquetFiles
+    if files := imdb_reviews(name, found, for_training=request.need_rating):
+        as_imdb = replace(request, settings=settings.model_copy(update={"format": IMDB_FORMAT}))
+        reader, notes = open_text_files(name, files, as_imdb)
+    elif _are_parquet(name, files := data_files(found), settings):
+        _refuse_delta_parts(name, files)
+        reader, notes = open_parquet(name, files, request)
+    else:
+        reader, notes = open_text_files(name, files, request)
+    if skipped := sorted(map(str, set(found) - set(files))):
+        notes.append(f"Files left out: {len(skipped):,}, such as {skipped[0]}.")
+    state = [(str(file), file.size, file.modified_ns) for file in files]
+    return Source(name, locations, _fingerprint(state, settings), notes, request, reader)
+
+
+def _are_parquet(name: str, files: Sequence[File], settings: InputSettings) -> bool:
+    named = {FORMATS_BY_SUFFIX.get(file.suffix) == "parquet" for file in files}
+    if len(named) > 1:
+        raise InputError(f"{name} mixes Parquet with other files. Choose one kind with a glob, as in '*.parquet'.")
+    return settings.format == "parquet" or named == {True} or is_parquet(files[0])
+
+
+def _refuse_delta_parts(name: str, files: Sequence[File]) -> None:
+    """A Delta table's folders also hold the rows that were since updated or deleted."""
+    if [file.location for file in files] == [Location.parse(name)]:
+        return
+    roots = {re.sub(r"(/[^/]*=[^/]*)+$", "", file.location.parent.path) for file in files}
+    for root in sorted(roots):
+        if is_delta(table := Location(files[0].location.scheme, root)):
+            raise InputError(f"{name} takes in files of the Delta table {table}. Name that table alone.")
+
+
+def _fingerprint(state: object, settings: InputSettings) -> str:
+    reading = {key: value for key, value in settings.public().items() if key != "max_rejected_share"}
+    return hashlib.sha256(json.dumps([state, reading], sort_keys=True).encode()).hexdigest()[:32]

@@ -1,0 +1,81 @@
+import json
+
+import pytest
+
+from gicf_core.errors import InputError
+
+RECORDS = [{"stars": 5, "text": "Good"}, {"text": "Bad", "replies": [{"text": "Sorry"}]}]
+FIRST, SECOND = map(json.dumps, RECORDS)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        f"{FIRST}\n{SECOND}\n",
+        f"\ufeff{FIRST}\r\n\r\n{SECOND}",
+        f"{FIRST}{SECOND}\n",
+        f"{FIRST},\n{SECOND},\n",
+        json.dumps(RECORDS),
+        json.dumps(RECORDS, indent=2),
+        json.dumps({"count": 2, "data": {"reviews": RECORDS}}),
+        json.dumps({"reviews": RECORDS}, indent=1),
+        "\n".join(json.dumps({"page": 1, "reviews": [record]}) for record in RECORDS),
+        "\n".join(json.dumps(record, indent=2) for record in RECORDS),
+        '{"review": {"text": "Good"}}\n{"review": {"text": "Bad"}}',
+        '{"feed": {"entry": [{"content": {"label": "Good"}}, {"content": {"label": "Bad"}}]}}',
+        '{"text": "Good", "stars": NaN}\n{"Text": "Bad"}',
+    ],
+)
+@pytest.mark.parametrize("name", ["a.json", "export"])
+def test_layouts(save, texts_of, name, content):
+    assert texts_of(save(name, content)) == ["Good", "Bad"]
+
+
+def test_a_bad_line_costs_only_itself(save, rows_of):
+    rows = rows_of(save("a.jsonl", f'{{"text": "cu\n{FIRST}{SECOND}\n[1]\n{{"text": "\\ud83d"}}\n{{"text": ["a"]}}'))
+    assert [row.damage for row in rows] == ["malformed", None, None, "malformed", "bad_encoding", "malformed"]
+    assert [row.position for row in rows[:3]] == ["a.jsonl:1", "a.jsonl:2", "a.jsonl:2.1"]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (json.dumps(RECORDS)[:-5], "broken"),
+        ('[{"text": "Good", "stars": NaN}]', "null for NaN"),
+        ('{"message": "ok", "data": [{"stars": NaN, "text": "Good"}]}', "null for NaN"),
+        ('{"text": {"0": "Good", "1": "Bad"}}', "orient='records'"),
+    ],
+)
+def test_documents_that_are_refused(save, texts_of, content, message):
+    with pytest.raises(InputError, match=f"a.json: .*{message}"):
+        texts_of(save("a.json", content))
+
+
+def test_unknown_field_names_are_listed(save, texts_of):
+    path = save("a.json", json.dumps({"reviews": [{"words": "Good"}]}))
+    with pytest.raises(InputError, match="no text column among 'words'"):
+        texts_of(path)
+    assert texts_of(path, text_col="words") == ["Good"]
+
+
+@pytest.mark.parametrize("wrap", ["{}", "[{}]"])
+def test_values_become_text_as_in_csv(save, rows_of, wrap):
+    record = '{"review_id": 12345678901234567890, "text": 10, "a": 4.0, "b": true, "c": {"$oid": "ff"}}'
+    [row] = rows_of(save("a.json", wrap.format(record)), keep=["a", "b", "c"])
+    assert (row.ids, row.text, row.kept) == (["12345678901234567890"], "10", ["4", "true", "ff"])
+
+
+@pytest.mark.parametrize("key", ["data", "reviews"])
+@pytest.mark.parametrize("records", [RECORDS, [{"text": "Good"}, {"text": "Bad"}]])
+def test_an_apis_own_message_is_no_review(save, texts_of, key, records):
+    assert texts_of(save("a.json", json.dumps({"message": "Success", key: records}))) == ["Good", "Bad"]
+
+
+def test_a_lone_review_is_not_mistaken_for_its_replies(save, texts_of):
+    assert texts_of(save("a.json", json.dumps({**RECORDS[1], "stars": 1}))) == ["Bad"]
+
+
+@pytest.mark.parametrize("copies", [1, 5_000])
+def test_a_second_list_of_reviews_is_not_dropped(save, texts_of, copies):
+    with pytest.raises(InputError, match="'android' and 'ios' hold reviews"):
+        texts_of(save("a.json", json.dumps({"ios": RECORDS * copies, "android": RECORDS})))
