@@ -1,0 +1,1 @@
+"""The Delta table that `rescore` keeps current and `forget` erases from."""

@@ -1,0 +1,155 @@
+"""What a run must do with each review, from ids, hashes and times alone."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from pyspark import StorageLevel
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from gicf_jobs.sources.rejections import BAD_ENCODING, MALFORMED, TOO_LONG
+from gicf_jobs.warehouse.files import FILE_NAME, DataFile, read_files
+from gicf_jobs.warehouse.layout import UPDATED, Layout
+from gicf_jobs.warehouse.table import Table
+
+NEW = "new"
+EDITED = "edited"
+OUTDATED = "outdated"
+"""The same review, scored by another model or stored with other columns."""
+UNCHANGED = "unchanged"
+RESTAMPED = "restamped"
+"""The same review with a later time, which must be stored or a version in between could replace it."""
+OLDER = "older"
+"""An earlier version than the table's."""
+REJECTED = "rejected"
+MISSING = "missing"
+UNIDENTIFIED = "unidentified"
+"""A damaged row that shows no id."""
+PENDING = (NEW, EDITED, OUTDATED)
+
+_STORED = "review_id string, review_hash string, model_id string, updated_at timestamp"
+_FINISHED = "review_id string, review_hash string, sentence_index int"
+
+
+@dataclass(frozen=True)
+class Plan:
+    frame: DataFrame
+    """One row for each review of the source or the table: review_id, review_hash, updated_at and chars from
+    the source; stored_model, stored_rows and stored_files from the table; finished_file; and state."""
+    counts: Counter[str]
+    """Reviews by state."""
+    stored: int
+    """Reviews in the table."""
+    recovered: int
+    """Pending reviews that an earlier run scored and did not commit."""
+    recovered_rows: int
+    chars: int
+    """Of the reviews that are still to be scored."""
+
+    @property
+    def to_score(self) -> int:
+        return sum(self.counts[state] for state in PENDING) - self.recovered
+
+    def having(self, *states: str) -> DataFrame:
+        return self.frame.where(F.col("state").isin(*states))
+
+    def unscored(self) -> DataFrame:
+        return self.having(*PENDING).where("finished_file is null")
+
+    def finished(self) -> DataFrame:
+        return self.having(*PENDING).where("finished_file is not null")
+
+
+@contextmanager
+def planned(
+    reviews: DataFrame, table: Table, finished: Sequence[DataFile], layout: Layout, model_id: str
+) -> Iterator[Plan]:
+    frame = _compare(reviews, table, finished, layout, model_id).persist(StorageLevel.DISK_ONLY)
+    try:
+        totals = (
+            frame.groupBy("state", F.expr("finished_file is not null as finished"))
+            .agg(*map(F.expr, ("count(*) as reviews", "count(stored_rows) as stored", "sum(chars) as chars")),
+                 F.expr("sum(finished_rows) as rows"))
+            .collect()
+        )  # fmt: skip
+        counts: Counter[str] = Counter()
+        for total in totals:
+            counts[total.state] += total.reviews
+        pending = [total for total in totals if total.state in PENDING]
+        yield Plan(
+            frame,
+            counts,
+            stored=sum(total.stored for total in totals),
+            recovered=sum(total.reviews for total in pending if total.finished),
+            recovered_rows=sum(total.rows for total in pending if total.finished),
+            chars=sum(total.chars for total in pending if not total.finished),
+        )
+    finally:
+        frame.unpersist()
+
+
+def _compare(
+    reviews: DataFrame, table: Table, finished: Sequence[DataFile], layout: Layout, model_id: str
+) -> DataFrame:
+    spark = reviews.sparkSession
+    unidentified = f"review_id is null and reject_reason in ('{MALFORMED}', '{BAD_ENCODING}', '{TOO_LONG}')"
+    # Of the rows with one id, at most one is accepted.
+    accepted = {"review_hash": "review_hash", UPDATED: UPDATED, "chars": "length(text)"}
+    given = (
+        reviews.where(f"review_id is not null or {unidentified}")
+        .groupBy("review_id")
+        .agg(
+            F.expr("true as in_source"),
+            *(F.expr(f"max(if(reject_reason is null, {value}, null)) as {name}") for name, value in accepted.items()),
+        )
+    )
+    # Compaction may leave one review in two files.
+    stored = (
+        read_files(spark, table.files, _STORED)
+        .selectExpr("*", f"{FILE_NAME} as file")
+        .groupBy("review_id")
+        .agg(
+            F.expr("min(review_hash) as stored_hash"),
+            F.expr("min(model_id) as stored_model"),
+            F.expr(f"min({UPDATED}) as stored_at"),
+            F.expr("count(*) as stored_rows"),
+            F.expr("collect_set(file) as stored_files"),
+        )
+    )
+    # Two dead runs may both have scored a review.
+    scored = (
+        read_files(spark, finished, _FINISHED)
+        .groupBy("review_id", "review_hash", F.col(FILE_NAME).alias("file"))
+        .count()
+        .groupBy("review_id", "review_hash")
+        .agg(F.expr("min(file) as finished_file"), F.expr("min_by(count, file) as finished_rows"))
+    )
+    # A version without a time is older than any with one: often the time is set only by an edit.
+    older = f"{layout.versioned} and coalesce({UPDATED} < stored_at, {UPDATED} is null and stored_at is not null)"
+    state = f"""case
+        when in_source is null then '{MISSING}'
+        when review_id is null then '{UNIDENTIFIED}'
+        when review_hash is null then '{REJECTED}'
+        when stored_rows is null then '{NEW}'
+        when review_hash != stored_hash then if({older}, '{OLDER}', '{EDITED}')
+        when stored_model != '{model_id}' or not {layout.same_kept} then '{OUTDATED}'
+        when {layout.versioned} and not ({older}) and not ({UPDATED} <=> stored_at) then '{RESTAMPED}'
+        else '{UNCHANGED}'
+    end"""
+    joined = given.join(stored, "review_id", "full").join(scored, ["review_id", "review_hash"], "left")
+    return joined.selectExpr(
+        "review_id",
+        "review_hash",
+        f"greatest({UPDATED}, stored_at) as {UPDATED}",
+        "chars",
+        "stored_model",
+        "stored_rows",
+        "stored_files",
+        "finished_file",
+        "finished_rows",
+        f"{state} as state",
+    )

@@ -1,0 +1,53 @@
+"""Replacing the files that hold changed reviews. The rest of their rows are copied, not scored again."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from gicf_jobs.storage import Location
+from gicf_jobs.warehouse.files import DataFile, as_lookup, check_rows, count_rows, named, read_files, write_files
+from gicf_jobs.warehouse.layout import UPDATED, Layout, stored_schema
+from gicf_jobs.warehouse.table import Table
+
+
+@dataclass(frozen=True)
+class Rewrite:
+    removed: list[DataFile]
+    added: list[DataFile]
+
+
+def files_holding(table: Table, reviews: DataFrame) -> list[DataFile]:
+    """`reviews` has the plan's `stored_files`."""
+    names = reviews.select(F.explode("stored_files")).distinct().collect()
+    return named(table.files, {name for (name,) in names})
+
+
+def rewrite(table: Table, layout: Layout, changes: DataFrame, folder: Location) -> Rewrite:
+    """`changes` are rows of the plan, with `dropped`. A review that is not dropped gets its new time."""
+    by_files = (
+        changes.groupBy("stored_files")
+        .agg(F.expr("sum(if(dropped, stored_rows, 0)) as rows"), F.expr("count(*) as reviews"))
+        .collect()
+    )
+    names = {name for each in by_files for name in each.stored_files}
+    removed = table.files if layout.rebuild else named(table.files, names)
+    staying = count_rows(removed) - sum(each.rows for each in by_files)
+    if not staying:
+        return Rewrite(removed, [])
+    rows = layout.conform(read_files(changes.sparkSession, removed, stored_schema(table)))
+    if not layout.same_kept:
+        rows = rows.withColumn("review_hash", F.lit(""))  # Matches no review, so each is redone once it is accepted.
+    reviews = sum(each.reviews for each in by_files)
+    rows = rows.join(as_lookup(changes.where("dropped").select("review_id"), reviews), "review_id", "left_anti")
+    if layout.versioned:
+        # `source` is a name that no kept column has.
+        times = changes.where("not dropped").select("review_id", F.col(UPDATED).alias("source"))
+        rows = rows.join(as_lookup(times, reviews), "review_id", "left").withColumn(
+            UPDATED, F.coalesce("source", UPDATED)
+        )
+    added = write_files(layout.conform(rows), folder)
+    check_rows(added, staying)
+    return Rewrite(removed, added)

@@ -1,0 +1,138 @@
+import json
+import shutil
+from datetime import UTC, datetime
+
+import duckdb
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from deltalake import DeltaTable
+
+from gicf_core.errors import InputError
+from gicf_jobs.tracking import connect
+
+
+def edited(review, text="It broke at once. I want my money back."):
+    return {**review, "text": text}
+
+
+def read_with_duckdb(table):
+    """Replays the log in SQL, so that nothing of deltalake's takes part."""
+    log = [str(path).replace("[", "[[]") for path in (table / "_delta_log").glob("*.json")]
+    actions = "read_json($1, columns = {add: 'struct(path text)', remove: 'struct(path text)'})"
+    live = duckdb.execute(f"select add.path from {actions} except select remove.path from {actions}", [log]).fetchall()
+    files = [str(table / path).replace("[", "[[]") for (path,) in live if path]
+    query = "select review_id, sentence, score from read_parquet($1) order by review_id, sentence_index"
+    return duckdb.execute(query, [files]).fetchall()
+
+
+def test_snapshots_score_and_rewrite_only_what_changed(warehouse, reviews):
+    first = warehouse.rescore(reviews[:40], "--set", "rescore.file_reviews=10")
+    assert (first["reviews_new"], first["table_version"], len(warehouse.files())) == (40, 0, 4)
+
+    again = warehouse.rescore(reviews[:40])
+    assert (again["reviews_scored"], again["reviews_reused"], warehouse.delta().version()) == (0, 40, 0)
+
+    before = warehouse.files()
+    grown = warehouse.rescore(reviews[:45])
+    assert (grown["reviews_scored"], grown["files_rewritten"], grown["bytes_rewritten"]) == (5, 0, 0)
+    assert before < warehouse.files()
+
+    today = [edited(reviews[0]), *reviews[1:44]]
+    preview = warehouse.rescore(today, "--dry-run")
+    assert (preview["reviews_new"], preview["reviews_edited"], preview["reviews_deleted"]) == (0, 1, 1)
+    assert "estimated_seconds" in preview and warehouse.delta().version() == 1
+
+    before = warehouse.files()
+    changed = warehouse.rescore(today)
+    assert (changed["reviews_scored"], changed["reviews_deleted"], len(before - warehouse.files())) == (1, 1, 2)
+    warehouse.assert_holds(today)
+    assert read_with_duckdb(warehouse.table) == [(r["review_id"], r["sentence"], r["score"]) for r in warehouse.rows()]
+    assert list((warehouse.table / "_work").iterdir()) == []
+
+    metrics = connect().get_run(changed["run_id"]).data.metrics
+    assert metrics["bytes_rewritten"] == changed["bytes_rewritten"] > 0
+    assert sum(metrics[f"share.{label}"] for label in ("positive", "neutral", "negative")) == pytest.approx(1)
+    assert {"drift.scores", "drift.familiarity", "reviews_edited"} <= metrics.keys()
+
+    with pytest.raises(InputError, match="lacks 24 of the table's 44 reviews"):
+        warehouse.rescore(today[:20])
+    with pytest.raises(InputError, match="no reviews"):
+        (empty := warehouse.folder / "empty.csv").write_text("review_id,text\n")
+        warehouse.rescore(empty)
+    assert warehouse.delta().version() == 2
+
+
+def test_a_rejected_row_keeps_its_scores_even_when_the_model_changes(warehouse, reviews, other_model, capsys):
+    warehouse.rescore(reviews[:10])
+    yesterday = [row for row in warehouse.rows() if row["review_id"] in ("s001", "s002", "s003")]
+    lines = [json.dumps(review) for review in [edited(reviews[0], " "), edited(reviews[1], "<br>"), *reviews[2:10]]]
+    lines[2] = lines[2][:30]
+    (today := warehouse.folder / "today.jsonl").write_text("\n".join(lines))
+
+    result = warehouse.rescore(today, model=other_model)
+
+    assert result["rejected"] == {"blank_text": 1, "no_sentences": 1, "malformed": 1}
+    assert (result["reviews_scored"], result["reviews_deleted"], result["reviews_held"]) == (7, 0, 1)
+    assert "rescore.hold_deletions" in capsys.readouterr().err
+    rows = warehouse.rows()
+    assert rows[: len(yesterday)] == yesterday
+    assert {row["model_id"] for row in rows[len(yesterday) :]} == {result["model_id"]}
+    with pytest.raises(InputError, match="run --mode snapshot once"):
+        warehouse.rescore(reviews[10:12], mode="arrivals")
+
+
+def test_arrivals_delete_nothing_and_an_old_day_undoes_no_edit(warehouse, reviews):
+    def arrive(day, *rows):
+        dated = [{**row, "changed": datetime(2025, 1, day), "seen": datetime(2024, 1, 1)} for row in rows]
+        return warehouse.rescore(dated, "--updated-col", "changed", "--keep", "seen", mode="arrivals")
+
+    arrive(1, *reviews[:3])
+    assert arrive(5, reviews[0], edited(reviews[1]), reviews[3])["reviews_scored"] == 2
+    # Newer than the day on which the first review was scored, but older than the day that confirmed it.
+    late = arrive(3, edited(reviews[0]), reviews[1])
+
+    assert (late["reviews_scored"], late["rejected"], late["table_version"]) == (0, {"superseded": 2}, 1)
+    warehouse.assert_holds([reviews[0], edited(reviews[1]), *reviews[2:4]])
+    assert warehouse.rows()[0]["seen"] == datetime(2024, 1, 1, tzinfo=UTC)
+    kept = pq.read_table(next((warehouse.table / "_rejected" / late["run_id"]).iterdir()).open("rb"))
+    assert set(kept["reason"].to_pylist()) == {"superseded"}
+    with pytest.raises(InputError, match="made with --updated-col"):
+        warehouse.rescore(reviews[:2], mode="arrivals")
+    with pytest.raises(InputError, match=r"keeps seen \(timestamp\)"):
+        warehouse.rescore(
+            [{**reviews[0], "changed": datetime(2025, 2, 1)}], "--updated-col", "changed", mode="arrivals"
+        )
+
+
+def test_folders_that_are_not_ours_are_refused(warehouse, reviews):
+    warehouse.table.mkdir()
+    (notes := warehouse.table / "notes.txt").write_text("mine")
+    with pytest.raises(InputError, match="did not write"):
+        warehouse.rescore(reviews[:2])
+
+    notes.unlink()
+    DeltaTable.create(warehouse.table, pa.schema({"model_id": pa.string()}))
+    with pytest.raises(InputError, match="did not make"):
+        warehouse.rescore(reviews[:2])
+
+    warehouse.delta().alter.set_column_metadata("model_id", {"gicf.format_version": "2"})
+    with pytest.raises(InputError, match="format version 2"):
+        warehouse.rescore(reviews[:2])
+
+    warehouse.table = warehouse.folder / "my%20scores"
+    with pytest.raises(InputError, match="misreads"):
+        warehouse.rescore(reviews[:2])
+
+
+def test_a_source_needs_an_id(warehouse):
+    with pytest.raises(InputError, match="--id-col"):
+        warehouse.rescore([{"text": "Fine."}])
+    assert not warehouse.table.exists()
+
+
+def test_a_stored_table_needs_no_rescoring(warehouse, paper_model, reviews):
+    """It pins the table's layout and the review hash of format 1."""
+    shutil.copytree(paper_model.parent / "table", warehouse.table)
+    assert warehouse.rescore(reviews[:6], "--keep", "product")["reviews_scored"] == 1
+    warehouse.assert_holds(reviews[:6])
