@@ -1,0 +1,1 @@
+"""Sentiment towards names and topics, within each context."""

@@ -1,0 +1,140 @@
+"""The entities job: one row for each context and entity, and a figure for each entity."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from contextlib import ExitStack
+from typing import Any
+
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from gicf_core.entities import FEWEST_MENTIONING_REVIEWS, FEWEST_REFIT_REVIEWS, Entity
+from gicf_core.model import SentimentModel
+from gicf_jobs import console
+from gicf_jobs.access import check_shared
+from gicf_jobs.config import Settings
+from gicf_jobs.entities.figures import context_label, draw_entity
+from gicf_jobs.entities.mentions import find_mentions, mention_figures, strongest_quotes
+from gicf_jobs.entities.refits import refit_scores
+from gicf_jobs.intake import accepted, describe_counts, take_in
+from gicf_jobs.labels import proportion
+from gicf_jobs.outputs import Output
+from gicf_jobs.scoring import quoted
+from gicf_jobs.session import spark_progress, start_spark
+from gicf_jobs.showing import show_table
+from gicf_jobs.sources.reviews import Reviews
+from gicf_jobs.sources.source import Source
+from gicf_jobs.storage import Location
+from gicf_jobs.tracking import Run
+from gicf_jobs.workers import Shipped, ship_model
+
+FIGURES_FOLDER = "_figures"
+"""Parquet readers skip a folder whose name starts with an underscore."""
+LEADING_CONTEXTS = 15
+
+
+def measure_entities(
+    model: SentimentModel, source: Source, entities: Sequence[Entity], target: Location, settings: Settings, run: Run
+) -> dict[str, Any]:
+    """The source's one kept column is the context. Returns what `--json` prints."""
+    spark = start_spark(settings.spark)
+    check_shared(spark, target)
+    reviews, names = take_in(spark, source), [entity.name for entity in entities]
+    run.log_dataset("scoring", source.name, reviews.digest)
+    if reviews.scale is None:
+        console.warn("These reviews have no usable ratings, so there are no refit scores.")
+    spellings = {entity.name: entity.aliases for entity in entities}
+    inputs = {"model_id": model.model_id, "source": reviews.digest, "entities": spellings, "run_id": run.id}
+    with ExitStack() as caches, spark_progress(spark, "entities"):
+        table = _cached(_table(reviews, entities, ship_model(spark, model), caches), caches)
+        counts = table.groupBy("entity").agg(F.count("*"), F.sum("mentions"), F.count("mention_score")).collect()
+        leading, shown = _leading_rows(table)
+        output = Output(target, "entities", inputs, None)
+        output.begin()  # Only now, so that a failure above leaves the last table in place.
+        table.write.parquet(target.for_spark, mode="append")
+
+    figures = {}
+    for number, name in enumerate(names, 1):
+        if contexts := [row["context"] for row in leading if row["entity"] == name]:
+            file = target / FIGURES_FOLDER / f"{number}-{re.sub('[^a-z0-9]+', '-', name.lower())[:40].strip('-')}.png"
+            others = [other for other in names if other != name]
+            file.write_bytes(draw_entity([name, *others], contexts, shown, reviews.kept[0]))
+            run.log_file(f"figures/{file.name}", file.read_bytes())
+            figures[name] = str(file)
+    for name, contexts, mentions, enough in sorted(counts, key=lambda row: names.index(row[0])):
+        console.say(f"{name}: {mentions:,} mentions; enough for a score in {enough:,} of {contexts:,} contexts.")
+    if reviews.rejected:
+        console.say(f"Rejected: {describe_counts(reviews.rejected)}.")
+    console.say(f"Wrote {target}" + (f", with figures in {FIGURES_FOLDER}/." if figures else "."))
+    totals = {"reviews_read": reviews.rows, "contexts": counts[0][1] if counts else 0}
+    run.log_metrics(totals)
+    summary = {**totals, "rejected": reviews.rejected, "mentions": {row[0]: row[2] for row in counts}}
+    output.complete(summary)
+    return {**summary, "figures": figures, "leading": leading, "model_id": model.model_id, "run_id": run.id}
+
+
+def _cached(frame: DataFrame, caches: ExitStack) -> DataFrame:
+    caches.callback(frame.cache().unpersist)
+    return frame
+
+
+def _table(
+    reviews: Reviews, entities: Sequence[Entity], shipped: Shipped[SentimentModel], caches: ExitStack
+) -> DataFrame:
+    context, names = quoted(reviews.kept[0]).cast("string"), [entity.name for entity in entities]
+    rows = accepted(reviews).select(
+        F.when(F.trim(context) != "", context).alias("context"),
+        "review_id",
+        "text",
+        (proportion(reviews.scale) if reviews.scale else F.lit(None).cast("double")).alias("proportion"),
+    )
+    # Mentions are found before any grouping, so one huge context is shared among all the tasks.
+    tasks = shipped.tasks_for(rows.sparkSession, reviews.text_chars)
+    mentions = _cached(find_mentions(rows.repartition(tasks, "review_id"), entities, shipped), caches)
+    figures = _cached(mention_figures(mentions), caches)
+    enough = F.col("mentioning_reviews") >= FEWEST_MENTIONING_REVIEWS
+    rated = _join(rows.where("proportion is not null"), figures.where(enough), ["context"], "left_semi")
+
+    pairs = rows.select("context").distinct().withColumn("entity", F.explode(F.array(*map(F.lit, names))))
+    for part in (figures, strongest_quotes(mentions), refit_scores(rated, names, shipped, tasks)):
+        pairs = _join(pairs, part, ["context", "entity"], "left")
+    scores = {"refit_score": "refit", "mention_score": "mean", "mention_low": "low", "mention_high": "high"}
+    return pairs.select(
+        "context",
+        "entity",
+        *(F.when(enough, F.col(column)).alias(name) for name, column in scores.items()),
+        F.expr("coalesce(mentions, 0) as mentions"),
+        F.expr("coalesce(quotes, array()) as quotes"),
+        F.when(F.col("mentions").isNull(), "not mentioned")
+        .when(~enough, f"too little evidence: mentioned in fewer than {FEWEST_MENTIONING_REVIEWS} reviews")
+        .when(F.col("refit").isNull(), f"too little evidence to refit: fewer than {FEWEST_REFIT_REVIEWS} rated reviews")
+        .alias("note"),
+    )
+
+
+def _join(left: DataFrame, right: DataFrame, keys: Sequence[str], how: str) -> DataFrame:
+    """A join in which a null context matches itself."""
+    others = {key: f"other_{key}" for key in keys}
+    equal = [F.col(key).eqNullSafe(F.col(other)) for key, other in others.items()]
+    return left.join(right.withColumnsRenamed(others), equal, how).drop(*others.values())
+
+
+def _leading_rows(table: DataFrame) -> tuple[list[dict[str, Any]], list[dict[str, Any]]]:
+    """Each entity's most mentioned contexts, best score first; and every entity's row in any of those contexts."""
+    place = F.expr("row_number() over (partition by entity order by mentions desc, context)")
+    top = table.where("mention_score is not null").withColumn("place", place).where(F.col("place") <= LEADING_CONTEXTS)
+    leading = [row.asDict() for row in top.drop("place").collect()]
+    leading.sort(key=lambda row: (row["entity"], -row["mention_score"], context_label(row["context"])))
+    return leading, [row.asDict() for row in _join(table, top, ["context"], "left_semi").collect()]
+
+
+def show_entities(rows: Sequence[dict[str, Any]], by: str) -> None:
+    def cells(row: dict[str, Any]) -> list[str]:
+        refit = "-" if row["refit_score"] is None else f"{row['refit_score']:.2f}"
+        mention = f"{row['mention_score']:.2f} ({row['mention_low']:.2f} to {row['mention_high']:.2f})"
+        return [row["entity"], context_label(row["context"]), refit, mention, f"{row['mentions']:,}"]
+
+    if rows:
+        show_table(["entity", by, "refit_score", "mention_score", "mentions"], list(map(cells, rows)))

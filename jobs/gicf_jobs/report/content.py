@@ -1,0 +1,67 @@
+"""Everything that the page shows, gathered by Spark as JSON values."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import functions as F
+
+from gicf_core.neutral import LABELS
+from gicf_jobs.report import counts, quotes
+from gicf_jobs.report.phrases import complaint_phrases
+from gicf_jobs.report.table import ScoresTable
+from gicf_jobs.scoring import quoted
+from gicf_jobs.sources.loading import read_parquet
+from gicf_jobs.sources.ratings import RatingScale
+
+GROUP_CHARS = 80
+
+
+def gather(spark: SparkSession, table: ScoresTable, by: str | None, scale: RatingScale | None) -> dict[str, Any]:
+    sentences = _sentences(read_parquet(spark, table.files), by)
+    reviews, repeats = counts.by_review(sentences).cache(), quotes.find_repeats(sentences).cache()
+    try:
+        layout = counts.find_layout(reviews, by is not None, scale)
+        cells = counts.count_cells(reviews, layout)
+        complaints = sum(row[cells["columns"].index("negative")] for row in cells["rows"])
+
+        placed = sentences.withColumns({"group": layout.group_number(), "side": layout.side()})
+        marked = quotes.mark_repeats(placed, repeats)
+        overall, by_group = quotes.strongest(marked)
+        phrases = complaint_phrases(marked, layout.sentences, complaints / layout.sentences)
+        whole = quotes.whole_reviews(placed, {row["review"] for row in overall}, layout.reviews)
+        opened = reviews.where(quotes.among({row["review"] for row in whole}))
+        lengths = {row[0]: sum(row[1:]) for row in opened.select("review", *LABELS).collect()}
+    finally:
+        reviews.unpersist()
+        repeats.unpersist()
+
+    return {
+        "by": by,
+        "groups": [name and name[:GROUP_CHARS] for name in layout.groups],
+        "all_groups": layout.all_groups,
+        "scale": layout.scale and [layout.scale.low, layout.scale.high],
+        "unit": layout.unit,
+        "model_ids": layout.model_ids,
+        "cells": cells,
+        "reviews": quotes.arrange([*overall, *by_group, *whole, *(row for p in phrases for row in p.quotes)], lengths),
+        "readable_chars": quotes.READABLE_CHARS,
+        "phrases": [
+            {**vars(phrase), "quotes": [[str(row["review"]), row["sentence_index"]] for row in phrase.quotes]}
+            for phrase in phrases
+        ],
+    }
+
+
+def _sentences(table: DataFrame, by: str | None) -> DataFrame:
+    group = quoted(by).cast("string") if by else F.lit(None).cast("string")
+    return table.select(
+        F.xxhash64("review_id").alias("review"),
+        # Without digits, so that a template is still one wording when its order numbers differ.
+        F.xxhash64(F.regexp_replace("sentence", "[0-9]+", "")).alias("wording"),
+        F.when(F.trim(group) != "", group).alias("group"),
+        F.to_date("review_date").alias("date"),
+        *("review_id", "sentence_index", "start_offset", "sentence", "score", "label"),
+        *("review_score", "model_id", "rating"),
+    )

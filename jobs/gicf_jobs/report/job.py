@@ -1,0 +1,37 @@
+"""The report job: write the page unless it is up to date, and log it to MLflow."""
+
+from __future__ import annotations
+
+from gicf_jobs import __version__, console
+from gicf_jobs.config import Settings
+from gicf_jobs.outputs import identity
+from gicf_jobs.report.quality import measured_quality
+from gicf_jobs.report.rendering import REPORT_FILE, page_identity, read_stamp, render
+from gicf_jobs.report.table import ScoresTable
+from gicf_jobs.session import spark_progress, start_spark
+from gicf_jobs.sources.parquet_files import first_values
+from gicf_jobs.sources.ratings import RatingScale
+from gicf_jobs.storage import Location
+from gicf_jobs.tracking import Run
+
+
+def write_report(
+    table: ScoresTable, target: Location, by: str | None, scale: RatingScale | None, settings: Settings, run: Run
+) -> None:
+    """`by` is a column of the table. Without `scale`, the ratings decide it."""
+    model_id = next((each for file in table.files.files for each in first_values(file, "model_id") if each), "")
+    quality = {"model_id": model_id, "sets": measured_quality(run, model_id)}
+    made_from = identity([table.fingerprint, by, str(scale), quality, __version__, page_identity()])
+    if read_stamp(target) == made_from:
+        console.say("report: up to date")
+    else:
+        from gicf_jobs.report.content import gather
+
+        console.say("report: running")
+        with run.timed("report"):
+            spark = start_spark(settings.spark)
+            with spark_progress(spark, "report"):
+                content = gather(spark, table, by, scale)
+            target.write_bytes(render({**content, "quality": quality}, made_from).encode())
+    run.log_file(REPORT_FILE, target.read_bytes())
+    console.say(f"Report: {target}")

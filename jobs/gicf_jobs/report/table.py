@@ -1,0 +1,64 @@
+"""Opening a scores table, whether `score` wrote it as Parquet or `rescore` keeps it as Delta."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import dataclass, replace
+
+import pyarrow.parquet as pq
+
+from gicf_core.errors import InputError
+from gicf_jobs.outputs import SUCCESS_FILE
+from gicf_jobs.sources.columns import kept_name, matching
+from gicf_jobs.sources.delta_tables import is_delta
+from gicf_jobs.sources.parquet_files import ParquetFiles
+from gicf_jobs.sources.settings import InputSettings
+from gicf_jobs.sources.source import open_source
+from gicf_jobs.storage import Location
+
+_NEEDED = ("review_id", "sentence_index", "start_offset", "sentence", "score", "label", "review_score", "model_id")
+_LAST_OWN_COLUMN = "review_date"
+_COLUMNS = InputSettings(text_col="sentence", rating_col="rating", date_col="review_date", id_col=["review_id"])
+
+
+@dataclass(frozen=True)
+class ScoresTable:
+    location: Location
+    files: ParquetFiles
+    fingerprint: str | None
+    columns: list[str]
+
+    @property
+    def kept(self) -> list[str]:
+        return self.columns[self.columns.index(_LAST_OWN_COLUMN) + 1 :]
+
+    def column(self, by: str) -> str:
+        """The table's name for the column that the user calls `by`."""
+        for name in (kept_name(by), by):
+            if found := matching(name, self.columns):
+                return self.columns[found[0]]
+        held = f"It keeps: {', '.join(self.kept)}." if self.kept else "It keeps none of the source's."
+        raise InputError(f"{self.location} has no column '{by}'. {held} Score with --keep {by} to add it.")
+
+
+def open_scores(location: Location) -> ScoresTable:
+    delta = is_delta(location)
+    if not delta and not (location.is_folder() and (location / SUCCESS_FILE).exists()):
+        inside = location.is_folder() and (location / "scores" / SUCCESS_FILE).exists()
+        hint = f"Did you mean {location / 'scores'}?" if inside else "Make one with `gicf score` or `gicf rescore`."
+        raise InputError(f"{location} is not a finished scores table. {hint}")
+    try:
+        source = open_source(str(location), _COLUMNS)
+    except InputError as error:
+        raise InputError(f"{location} cannot be read as a scores table. {error}") from None
+    files = source.reader
+    assert isinstance(files, ParquetFiles)
+    if delta:
+        columns = [field["name"] for field in json.loads(files.spark_schema or "")["fields"]]
+    else:
+        files = replace(files, spark_schema=None)  # It covers only the columns of a review.
+        with files.files[0].open() as stream:
+            columns = pq.read_schema(stream).names
+    if missing := [name for name in _NEEDED if name not in columns]:
+        raise InputError(f"{location} is not a scores table: it has no {', '.join(missing)}.")
+    return ScoresTable(location, files, source.fingerprint, columns)
