@@ -1,0 +1,29 @@
+"""An Airflow DAG that rescores each day's arrivals. Needs apache-airflow-providers-apache-spark."""
+
+from datetime import UTC, datetime, timedelta
+
+from airflow import DAG
+from airflow.providers.apache.spark.operators.spark_submit import SparkSubmitOperator
+
+BUNDLE = "/opt/gicf/bundle"
+OPTIONS = {
+    # A version, not an alias: arrivals refuse a changed model.
+    "--model": "models:/reviews/3",
+    "--input": "s3://reviews/arrivals/{{ macros.ds_add(ds, -1) }}/",
+    "--output": "s3://warehouse/sentences",
+    "--mode": "arrivals",
+    # With this, days may be retried and backfilled in any order.
+    "--updated-col": "updated_at",
+}
+
+with DAG("gicf_rescore", schedule="30 2 * * *", start_date=datetime(2026, 1, 1, tzinfo=UTC), max_active_runs=1):
+    SparkSubmitOperator(
+        task_id="rescore",
+        application=f"{BUNDLE}/submit.py",
+        py_files=f"{BUNDLE}/gicf.zip",
+        properties_file="/opt/gicf/yarn.conf",
+        application_args=["rescore", *(part for option in OPTIONS.items() for part in option)],
+        # A retry reuses what the failed attempt had scored.
+        retries=2,
+        retry_delay=timedelta(minutes=10),
+    )

@@ -1,0 +1,61 @@
+"""What spark-submit needs, for a cluster that has gicf's dependencies but not gicf."""
+
+from __future__ import annotations
+
+import io
+import re
+import shlex
+import zipfile
+from collections.abc import Iterator
+from importlib import metadata, resources
+from importlib.resources.abc import Traversable
+
+from gicf_core.errors import InputError
+from gicf_jobs.storage import Location
+
+PACKAGES = ("gicf_core", "gicf_jobs")
+ARCHIVE, SCRIPT, REQUIREMENTS = "gicf.zip", "submit.py", "requirements.txt"
+
+
+def write_bundle(folder: Location, master: str | None) -> str:
+    """Returns the start of the spark-submit command."""
+    if folder.exists() and not folder.is_folder():
+        raise InputError(f"{folder} is a file; a folder is needed.")
+    if "," in folder.path or "#" in folder.path:
+        raise InputError(f"{folder}: spark-submit takes a comma or # in a path for syntax. Choose another folder.")
+    if not (folder / ARCHIVE).exists() and any((folder / name).exists() for name in (SCRIPT, REQUIREMENTS)):
+        raise InputError(f"{folder} has a {SCRIPT} or {REQUIREMENTS} that is not a bundle's. Choose another folder.")
+    folder.check_writable()
+    script = (resources.files("gicf_jobs") / "__main__.py").read_bytes()
+    folder.write_files({ARCHIVE: _archive(), SCRIPT: script, REQUIREMENTS: _requirements().encode()})
+    archive, main = (
+        str(file) if file.scheme == "file" else file.for_spark for file in (folder / ARCHIVE, folder / SCRIPT)
+    )
+    return shlex.join(["spark-submit", *(["--master", master] if master else []), "--py-files", archive, main])
+
+
+def _archive() -> bytes:
+    """Equal code gives equal bytes."""
+    with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
+        for package in PACKAGES:
+            for path, file in _walk(resources.files(package), package):
+                entry = zipfile.ZipInfo(path)
+                entry.external_attr = 0o644 << 16
+                archive.writestr(entry, file.read_bytes(), zipfile.ZIP_DEFLATED)
+    return content.getvalue()
+
+
+def _walk(node: Traversable, path: str) -> Iterator[tuple[str, Traversable]]:
+    if node.is_file():
+        yield path, node
+    elif node.name != "__pycache__":
+        for child in sorted(node.iterdir(), key=lambda child: child.name):
+            yield from _walk(child, f"{path}/{child.name}")
+
+
+def _requirements() -> str:
+    """Pinned, because a driver and executors with different versions could give different scores."""
+    names = [re.split(r"[^\w.-]", each)[0] for each in metadata.requires("gicf") or [] if "extra ==" not in each]
+    # Without the local part: `torch==2.13.0+cpu` installs from no public index.
+    pins = [f"{name}=={metadata.version(name).partition('+')[0]}" for name in names if name != "pyspark"]
+    return "\n".join(["# For the driver and every executor. The cluster supplies pyspark.", *pins, ""])

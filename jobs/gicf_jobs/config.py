@@ -1,0 +1,257 @@
+"""Settings: a preset's defaults, then the config file, then `--set`, then flags."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Literal, Self
+
+import yaml
+from pydantic import Field, PositiveFloat, PositiveInt, ValidationError, model_validator
+
+from gicf_core.errors import InputError
+from gicf_jobs.section import Section
+from gicf_jobs.session import SparkSettings
+from gicf_jobs.sources.settings import InputSettings
+from gicf_jobs.warehouse.settings import RescoreSettings
+
+Preset = Literal["accurate", "fast", "paper"]
+DEFAULT_ENCODER = "intfloat/e5-small-v2"
+
+
+class PrepareSettings(Section):
+    labels: Literal["proportional", "binary"] = "proportional"
+    """`proportional` maps the scale onto 0 to 1; `binary` gives 0 or 1 and leaves middle ratings out."""
+    min_count: PositiveInt = 2
+    """A CNN's vocabulary holds the words that occur this often."""
+
+
+class EncoderSettings(Section):
+    name: str = DEFAULT_ENCODER
+    """A Hugging Face model or a folder. In `fast`, the teacher's."""
+    pooling: Literal["mean", "cls", "last"] | None = None
+    """Default: what the encoder declares, or else `mean`."""
+    prefix: str | None = None
+    """Text put before each sentence. Default: what the encoder expects."""
+    layers: PositiveInt | None = None
+    """Keep only the first layers. Default: 10 of the default encoder, all of any other."""
+    tune_layers: int = Field(0, ge=0)
+    """How many of the top layers the pretrain job tunes on review labels."""
+
+    @property
+    def kept_layers(self) -> int | None:
+        return self.layers or (10 if self.name == DEFAULT_ENCODER else None)
+
+
+class PretrainSettings(Section):
+    steps: PositiveInt = 200
+    """The most optimiser steps; a small corpus gets fewer."""
+    batch_reviews: int = Field(16, ge=2)
+    """Reviews in a step, over all workers."""
+    learning_rate: PositiveFloat = 2e-4
+    """Adam's peak rate."""
+    workers: PositiveInt | None = None
+    """Default: every free GPU or CPU slot, up to 8."""
+    checkpoint_steps: PositiveInt = 100
+    """Steps between checkpoints."""
+
+
+class TeacherSettings(Section):
+    model: str | None = None
+    """An existing model to teach `fast`. Default: an `accurate` one is trained first."""
+    sentences: PositiveInt = 50_000
+    """How many sentences the teacher scores."""
+
+
+class TrainSettings(Section):
+    max_reviews: int = Field(2_100, ge=20)
+    """The size of the class-balanced sample that is embedded and trained on."""
+    group_weight: PositiveFloat | Literal["auto"] = "auto"
+    """Lambda. `auto` takes the lowest Brier score on the validation reviews."""
+    gamma: PositiveFloat | Literal["auto", "off"] = "auto"
+    """The kernel's bandwidth. `auto` sets it from the data; `off` leaves the similarity term out."""
+    batch_reviews: int = Field(50, ge=2, le=1_000)
+    """Reviews in a batch."""
+    steps_per_batch: PositiveInt = 3
+    """Optimiser steps on each batch."""
+    epochs: PositiveInt = 3
+    """Passes over the sample; at least 150 batches are drawn."""
+    learning_rate: PositiveFloat = 0.003
+    """Adam's first rate; it falls to zero."""
+    weight_decay: float = Field(0.3, ge=0)
+    """An L2 penalty on the head, relative to the group term."""
+
+
+class NeutralSettings(Section):
+    band: float | None = Field(None, ge=0, lt=0.5)
+    """A score within this of 0.5 is neutral. Default: wide enough for plain statements of fact."""
+    coverage: float | None = Field(None, gt=0, le=1)
+    """Set the band so that this share of the validation sentences is positive or negative."""
+    sentences: str | None = None
+    """Fit the band to this file of labelled sentences, some of them neutral."""
+
+    @model_validator(mode="after")
+    def _one_way(self) -> Self:
+        if sum(value is not None for value in (self.band, self.coverage, self.sentences)) > 1:
+            raise ValueError("set only one of band, coverage and sentences")
+        return self
+
+
+class EvaluateSettings(Section):
+    max_reviews: PositiveInt = 25_000
+    """Test reviews beyond this many are sampled, by a hash of their text."""
+
+
+class MlflowSettings(Section):
+    experiment: str | None = None
+    """Default: MLFLOW_EXPERIMENT_NAME, or `gicf`."""
+
+
+class Settings(Section):
+    preset: Preset = "accurate"
+    """Which encoder to train, and the defaults that suit it."""
+    seed: int = Field(0, ge=0, lt=2**32)
+    """Seeds the weights and the order of batches. The validation split does not depend on it."""
+    precision: Literal["auto", "float32", "int8", "float16", "bfloat16"] = "auto"
+    """A transformer's arithmetic. `auto`: int8 on CPUs and float16 on GPUs; when scoring, the model's own."""
+    input: InputSettings = Field(default_factory=InputSettings)
+    prepare: PrepareSettings = Field(default_factory=PrepareSettings)
+    encoder: EncoderSettings = Field(default_factory=EncoderSettings)
+    pretrain: PretrainSettings = Field(default_factory=PretrainSettings)
+    teacher: TeacherSettings = Field(default_factory=TeacherSettings)
+    train: TrainSettings = Field(default_factory=TrainSettings)
+    neutral: NeutralSettings = Field(default_factory=NeutralSettings)
+    evaluate: EvaluateSettings = Field(default_factory=EvaluateSettings)
+    rescore: RescoreSettings = Field(default_factory=RescoreSettings)
+    spark: SparkSettings = Field(default_factory=SparkSettings)
+    mlflow: MlflowSettings = Field(default_factory=MlflowSettings)
+
+    def public(self) -> dict[str, Any]:
+        """By dotted key, without secrets. Spark properties are left out: any of them may be one."""
+        values = self.model_dump(mode="json", exclude={"spark": {"conf"}}) | {"input": self.input.public()}
+        return dict(flatten(values))
+
+    def for_scoring(self, model: str) -> dict[str, Any]:
+        """What a command that trains nothing logs as its parameters."""
+        used = ("precision", "input.", "spark.")
+        return {"model": model} | {key: value for key, value in self.public().items() if key.startswith(used)}
+
+    def for_teacher(self) -> Settings:
+        """The `accurate` run that teaches this `fast` one."""
+        workers = {"workers": self.pretrain.workers}
+        own = {"pretrain": PretrainSettings.model_validate(workers), "train": TrainSettings()}
+        return self.model_copy(update={"preset": "accurate", "neutral": NeutralSettings(), **own})
+
+
+PRESETS: dict[str, dict[str, Any]] = {
+    "accurate": {},
+    "fast": {
+        "pretrain.steps": 3_000,
+        "pretrain.learning_rate": 0.0015,
+        "train.max_reviews": 20_000,
+        "train.epochs": 1,
+    },
+    "paper": {
+        "prepare.labels": "binary",
+        "prepare.min_count": 5,
+        "pretrain.steps": 2_500,
+        "pretrain.batch_reviews": 50,
+        "pretrain.learning_rate": 0.006,
+        "train.max_reviews": 50_000,
+        "train.group_weight": 0.04,
+        "train.gamma": 1.0,
+        "train.steps_per_batch": 7,
+        "train.learning_rate": 0.03,
+        "train.weight_decay": 0.0,
+        "neutral.band": 0.048,
+    },
+}
+_OPEN_MAPS = ("input.options.", "spark.conf.")
+
+
+def load_settings(
+    config: str | None = None, assignments: Sequence[str] = (), flags: Mapping[str, object] | None = None
+) -> Settings:
+    """`assignments` are `key=value` texts; `flags` are values by dotted key, unset ones being None or empty."""
+    given = dict(flatten(_read_config(config))) if config else {}
+    for assignment in assignments:
+        key, equals, text = assignment.partition("=")
+        if not equals:
+            raise InputError(f"--set takes key=value, as in --set seed=1; got '{assignment}'.")
+        given[key.strip()] = _parse_value(key.strip(), text)
+    given |= {key: value for key, value in (flags or {}).items() if value not in (None, [], ())}
+
+    known = [*_known_keys(Settings)]
+    for key in given:
+        if key not in known and not key.startswith(_OPEN_MAPS):
+            nearest = [each for each in known if each.endswith(f".{key}")] or difflib.get_close_matches(
+                key, known, 1, 0
+            )
+            raise InputError(f"Unknown setting '{key}'. Did you mean '{nearest[0]}'?")
+    defaults = PRESETS.get(str(given.get("preset")), {})
+    if any(key.startswith("neutral.") for key in given):
+        defaults = {key: value for key, value in defaults.items() if key != "neutral.band"}
+    try:
+        return Settings.model_validate(_nest(defaults | given))
+    except ValidationError as error:
+        raise InputError(_explain(error, known)) from None
+
+
+def flatten(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in values.items():
+        if isinstance(value, Mapping):
+            yield from flatten(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", value
+
+
+def _parse_value(key: str, text: str) -> object:
+    """Values stay text for pydantic to convert, so that a column named `007` or `no` survives."""
+    if key in ("input.id_col", "input.keep"):
+        return [name.strip() for name in text.strip("[]").split(",") if name.strip()]
+    return None if text == "null" and not key.startswith(_OPEN_MAPS) else text
+
+
+def _read_config(path: str) -> Mapping[str, Any]:
+    try:
+        # BaseLoader keeps every value as text, for the same reason as in `_parse_value`.
+        values = yaml.load(Path(path).expanduser().read_bytes(), yaml.BaseLoader) or {}
+    except OSError as error:
+        raise InputError(f"Cannot read the config file {path}: {error.strerror}.") from None
+    except yaml.YAMLError as error:
+        mark = getattr(error, "problem_mark", None)
+        raise InputError(f"{path} is not valid YAML" + (f" at line {mark.line + 1}." if mark else ".")) from None
+    if not isinstance(values, Mapping):
+        raise InputError(f"{path} must hold settings as `key: value` lines.")
+    sections = {key.partition(".")[0] for key in _known_keys(Settings) if "." in key}
+    pairs = flatten(values)
+    return {key: None if value == "null" else value for key, value in pairs if value or key not in sections}
+
+
+def _known_keys(section: type[Section], prefix: str = "") -> Iterator[str]:
+    for name, field in section.model_fields.items():
+        if isinstance(field.annotation, type) and issubclass(field.annotation, Section):
+            yield from _known_keys(field.annotation, f"{name}.")
+        else:
+            yield prefix + name
+
+
+def _nest(values: Mapping[str, Any]) -> dict[str, Any]:
+    nested: dict[str, Any] = {}
+    for key, value in values.items():
+        *parents, last = key.split(".", 2)
+        holder = nested
+        for parent in parents:
+            holder = holder.setdefault(parent, {})
+        holder[last] = value
+    return nested
+
+
+def _explain(error: ValidationError, known: list[str]) -> str:
+    problems: dict[str, list[str]] = {}
+    for each in error.errors():
+        key = ".".join(map(str, each["loc"][:2]))
+        problems.setdefault(key if key in known else str(each["loc"][0]), []).append(each["msg"])
+    lines = (f"{key}: {', or '.join(messages)}." for key, messages in problems.items())
+    return "\n".join(lines).replace("Value error, ", "").replace("Input should", "should")

@@ -1,0 +1,105 @@
+import json
+
+import pyarrow.parquet as pq
+import pytest
+
+from gicf_core.errors import InputError
+from gicf_jobs import score_dataframe
+
+ROWS = [
+    {"id": "007", "stars": 5, "date": "2024-03-01", "text": "😍 Bright.<br>Too  loud.", "label": "x", "a.b": "y"},
+    {"id": "blank", "stars": 1, "text": " "},
+    {"id": "dots", "stars": 1, "text": "..."},
+    {"id": "long", "stars": 1, "text": "Bad. " * 20},
+    {"id": "plain", "text": "Fine"},
+]
+
+
+@pytest.fixture
+def reviews(tmp_path):
+    path = tmp_path / "reviews.jsonl"
+    path.write_text("".join(json.dumps(row) + "\n" for row in ROWS))
+    return path
+
+
+def test_the_table_its_rejected_rows_and_overwriting(gicf, paper_model, reviews, tmp_path):
+    output = tmp_path / "scores [1]"
+    command = ["score", "--model", paper_model, "--input", reviews, "--output", output]
+    summary = gicf(*command, "--keep", "label", "--keep", "a.b", "--id-col", "id", "--set", "input.max_sentences=10")
+    assert (summary["reviews_read"], summary["reviews_scored"], summary["sentences"]) == (5, 2, 3)
+    assert summary["rejected"] == {"blank_text": 1, "no_sentences": 1, "too_many_sentences": 1}
+
+    table = pq.read_table(output).sort_by([("review_id", "ascending"), ("sentence_index", "ascending")])
+    names = "review_id review_hash sentence_index start_offset end_offset sentence score label review_score model_id"
+    assert table.column_names == [*names.split(), "rating", "review_date", "source_label", "a_b"]
+    _, loud, plain = table.to_pylist()
+    assert ROWS[0]["text"][loud["start_offset"] : loud["end_offset"]] == "Too  loud."
+    assert (loud["review_id"], loud["sentence"], loud["rating"], loud["a_b"]) == ("007", "Too loud.", 5, "y")
+    assert (loud["review_date"].month, plain["rating"], plain["review_date"]) == (3, None, None)
+    rejected = pq.read_table(output / "_rejected" / summary["run_id"]).to_pylist()
+    assert {row["review_id"]: row["source"].rpartition(":")[2] for row in rejected} == {
+        "blank": "2",
+        "dots": "3",
+        "long": "4",
+    }
+
+    with pytest.raises(InputError, match="--overwrite"):
+        gicf(*command)
+    (notes := output / "notes.txt").write_text("mine")
+    replaced = gicf(*command, "--overwrite")
+    notes.unlink()  # It is still there.
+    assert pq.read_table(output).num_rows == replaced["sentences"] == 23
+    assert [entry.name for entry in (output / "_rejected").iterdir()] == [replaced["run_id"]]
+    assert (output / "_SUCCESS").exists()
+
+
+def test_rows_rejected_while_splitting_count_towards_the_limit(gicf, paper_model, reviews, tmp_path):
+    limits = ["--set", "input.max_sentences=10", "--set", "input.max_rejected_share=0"]
+    with pytest.raises(InputError, match="too_many_sentences"):
+        gicf("score", "--model", paper_model, "--input", reviews, "--output", tmp_path / "scores", *limits)
+    assert not (tmp_path / "scores").exists()
+
+
+def test_the_input_is_never_overwritten(gicf, paper_model, reviews):
+    with pytest.raises(InputError, match="overlap"):
+        gicf("score", "--model", paper_model, "--input", reviews, "--output", reviews.parent, "--overwrite")
+
+
+def test_score_dataframe_keeps_the_other_columns(spark, paper_model):
+    rows = [("Good. Bad.", 1.5, ["a"]), ("", 2.0, []), (None, 3.0, None)]
+    frame = spark.createDataFrame(rows, "`the.body` string, Score double, tags array<string>")
+    scored = score_dataframe(frame, paper_model, text_col="the.body")
+    assert scored.columns[:3] == ["source_Score", "tags", "sentence_index"]
+    assert [(row[0], row["tags"], row["sentence"]) for row in scored.collect()] == [
+        (1.5, ["a"], "Good."),
+        (1.5, ["a"], "Bad."),
+    ]
+
+
+def test_text_unlike_the_training_text_gets_a_warning(gicf, paper_model, sample_reviews, tmp_path, capfd):
+    foreign = tmp_path / "foreign.json"
+    foreign.write_text(
+        json.dumps([{"text": "Llegó roto y nadie quiso devolverme el dinero ni pedir perdón " * 3}] * 99)
+    )
+    for source in (sample_reviews, foreign):
+        gicf("score", "--model", paper_model, "--input", source, "--output", tmp_path / source.stem)
+        assert ("no longer resembles" in capfd.readouterr().err) == (source == foreign)
+
+
+@pytest.mark.slow
+def test_the_shared_inputs_give_their_stated_results(gicf, paper_model, real_inputs, tmp_path, capfd):
+    expected = json.loads((real_inputs / "expected.json").read_text())
+    for path in sorted(real_inputs.glob("*/*")):
+        kind, output = path.parent.name, tmp_path / path.name
+        command = ["score", "--model", paper_model, "--input", path, "--output", output]
+        if kind == "refused":
+            with pytest.raises(InputError, match=path.name):
+                gicf(*command)
+            assert not output.exists()
+            continue
+        assert sum(gicf(*command)["rejected"].values()) == (kind == "damaged"), path
+        found = {}
+        for row in pq.read_table(output).sort_by("sentence_index").to_pylist():
+            found.setdefault(row["review_id"], []).append(row["sentence"])
+        assert found == expected, path
+        assert "Warning" not in capfd.readouterr().err, path
