@@ -1,0 +1,129 @@
+"""Rebuild the figures of docs/performance.md: python benchmarks/speed.py --data DATA --models DIR --work DIR
+
+The models are the IMDb ones that benchmarks/accuracy.py left in its work folder. Finished runs are kept
+in `--work`. `--only NAME ...` makes just those runs. Nothing else should be running.
+"""
+
+from __future__ import annotations
+
+import argparse
+import shutil
+import sys
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import peers
+import pyarrow.parquet as pq
+from corpora import grown_corpus
+from harness import DOCS, Cells, gicf, measure_and_fill, run_process
+from performance_page import HUGE, JOBS, LARGE, MODELS, RACES, SMALL, TABLES
+
+from gicf_core import SentimentModel
+from gicf_core.neutral import NEUTRAL, classify
+from gicf_jobs.labelled_sentences import read_labelled_sentences
+
+
+class Benchmark:
+    def __init__(self, data: Path, models: Path, work: Path) -> None:
+        self.data, self.models, self.cells = data, models, Cells(work)
+        self.plan: dict[str, Callable[[], Any]] = {
+            f"{name}-{size}": partial(self.score, name, size) for name, (sizes, _) in RACES.items() for size in sizes
+        }
+        self.plan[f"fast-{HUGE}"] = partial(self.score, "fast", HUGE)
+        self.plan["one-core"] = partial(self.score, "fast", LARGE, cores="0")
+        self.plan |= {f"jobs-{size}": partial(self.jobs, size) for size in (SMALL, LARGE)}
+        self.plan |= {"precision": self.precision, "stages": self.stages}
+
+    def corpus(self, size: int) -> Path:
+        return grown_corpus(self.data, size, self.cells.folder / "corpora")
+
+    def model(self, preset: str) -> Path:
+        return self.models / MODELS[preset] / "model"
+
+    def score(self, name: str, size: int, cores: str = "0,1") -> dict[str, Any]:
+        source, output, pinned = self.corpus(size), self.cells.folder / "scores", ["taskset", "-c", cores]
+        shutil.rmtree(output, ignore_errors=True)
+        if name in MODELS:
+            return gicf("score", "--model", self.model(name), "--input", source, "--output", output, prefix=pinned)
+        extra = [self.cells.folder / name] if name == "distilbert-int8" else []
+        if extra and not extra[0].exists():
+            peers.export_int8(extra[0], self.sentences(25))
+        return run_process([*pinned, sys.executable, peers.__file__, name, source, output, *extra])
+
+    def jobs(self, size: int) -> dict[str, Any]:
+        workdir = self.cells.folder / f"work-{size}"
+        shutil.rmtree(workdir, ignore_errors=True)
+        options = [
+            "--preset",
+            "paper",
+            "--input",
+            self.corpus(size),
+            "--workdir",
+            workdir,
+            "--set",
+            "pretrain.steps=300",
+        ]
+        return {job: gicf(job, *options) for job in JOBS}
+
+    def texts(self, count: int) -> list[str]:
+        return pq.read_table(self.corpus(SMALL))["text"][:count].to_pylist()
+
+    def sentences(self, reviews: int) -> list[str]:
+        return SentimentModel.load(self.model("paper")).score_reviews(self.texts(reviews))["sentence"].to_pylist()
+
+    def precision(self) -> dict[str, float]:
+        labelled = read_labelled_sentences(str(self.data / "sentences" / "tuning" / "movies.csv"))
+        models = [SentimentModel.load(self.model("accurate"), precision=each) for each in ("float32", "int8")]
+        exact, rounded = (model.score_sentences(labelled.texts) for model in models)
+        polar, band = labelled.classes != NEUTRAL, models[0].neutral_band
+        return {
+            "Mean change of a score": np.abs(exact - rounded).mean(),
+            "Largest change": np.abs(exact - rounded).max(),
+            "Share of labels that change": np.mean(classify(exact, band) != classify(rounded, band)),
+            "Share that go between positive and negative": np.mean(
+                abs(classify(exact, band) - classify(rounded, band)) == 2
+            ),
+            "Accuracy in float32": np.mean(classify(exact, 0)[polar] == labelled.classes[polar]),
+            "Accuracy in int8": np.mean(classify(rounded, 0)[polar] == labelled.classes[polar]),
+        }
+
+    def stages(self) -> dict[str, Any]:
+        """Microseconds a sentence inside one warm Python worker."""
+        batches, results = pq.read_table(self.corpus(2 * SMALL), columns=["text"]).to_batches(1_000), {}
+        for preset in ("paper", "fast"):
+            model, seconds, sentences = SentimentModel.load(self.model(preset)), np.zeros(3), 0
+            for batch in batches[: len(batches) // 2]:
+                model.score_reviews(batch["text"])
+            for batch in batches[len(batches) // 2 :]:
+                marks = [time.thread_time()]
+                split = model.splitter.split_all(batch["text"])
+                marks.append(time.thread_time())
+                model._encoder._tokens.encode(split.texts)
+                marks.append(time.thread_time())
+                sentences += len(model.score_split(split))
+                seconds += np.diff([*marks, time.thread_time()])
+            splitting, tokens, scoring = seconds * 1e6 / sentences
+            results[preset] = {
+                "Splitting": splitting,
+                "Tokens to ids": tokens,
+                "CNN, head and Arrow table": scoring - tokens,
+            }
+        return results
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    for option in ("--data", "--models", "--work"):
+        parser.add_argument(option, type=Path, required=True)
+    parser.add_argument("--only", nargs="+")
+    arguments = parser.parse_args()
+    benchmark = Benchmark(arguments.data, arguments.models, arguments.work)
+    measure_and_fill(benchmark.cells, benchmark.plan, arguments.only, DOCS / "performance.md", TABLES)
+
+
+if __name__ == "__main__":
+    main()
