@@ -6,11 +6,10 @@ import io
 import re
 import shlex
 import zipfile
-from collections.abc import Iterator
 from importlib import metadata, resources
-from importlib.resources.abc import Traversable
 
 from gicf_core.errors import InputError
+from gicf_jobs.installation import package_files, pinned
 from gicf_jobs.storage import Location
 
 PACKAGES = ("gicf_core", "gicf_jobs")
@@ -38,24 +37,15 @@ def _archive() -> bytes:
     """Equal code gives equal bytes."""
     with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
         for package in PACKAGES:
-            for path, file in _walk(resources.files(package), package):
+            for path, code in package_files(package).items():
                 entry = zipfile.ZipInfo(path)
                 entry.external_attr = 0o644 << 16
-                archive.writestr(entry, file.read_bytes(), zipfile.ZIP_DEFLATED)
+                archive.writestr(entry, code, zipfile.ZIP_DEFLATED)
     return content.getvalue()
-
-
-def _walk(node: Traversable, path: str) -> Iterator[tuple[str, Traversable]]:
-    if node.is_file():
-        yield path, node
-    elif node.name != "__pycache__":
-        for child in sorted(node.iterdir(), key=lambda child: child.name):
-            yield from _walk(child, f"{path}/{child.name}")
 
 
 def _requirements() -> str:
     """Pinned, because a driver and executors with different versions could give different scores."""
     names = [re.split(r"[^\w.-]", each)[0] for each in metadata.requires("gicf") or [] if "extra ==" not in each]
-    # Without the local part: `torch==2.13.0+cpu` installs from no public index.
-    pins = [f"{name}=={metadata.version(name).partition('+')[0]}" for name in names if name != "pyspark"]
+    pins = [pinned(name) for name in names if name != "pyspark"]
     return "\n".join(["# For the driver and every executor. The cluster supplies pyspark.", *pins, ""])

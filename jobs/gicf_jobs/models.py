@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import tempfile
 import warnings
-from importlib import metadata, resources
-from importlib.resources.abc import Traversable
+from importlib import resources
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from gicf_core.errors import InputError
 from gicf_core.model import MANIFEST_FILE, SentimentModel
+from gicf_jobs.installation import package_files, pinned
 from gicf_jobs.storage import Location
 
 if TYPE_CHECKING:
@@ -62,17 +62,15 @@ def log_model(run: Run, model: SentimentModel) -> str:
         warnings.simplefilter("ignore")
         folder = Path(temporary)
         Location.parse(folder / "model").write_files(model.files)
-        # Copied through importlib, because under spark-submit the packages are inside a zip.
-        _copy(resources.files("gicf_core"), folder / "gicf_core")
-        _copy(resources.files("gicf_jobs") / "pyfunc.py", folder / "gicf_pyfunc.py")
+        Location.parse(folder).write_files(package_files("gicf_core"))
+        (folder / "gicf_pyfunc.py").write_bytes((resources.files("gicf_jobs") / "pyfunc.py").read_bytes())
         mlflow.pyfunc.save_model(
             str(folder / "pyfunc"),
             python_model=str(folder / "gicf_pyfunc.py"),
             artifacts={"model": str(folder / "model")},
             code_paths=[str(folder / "gicf_core")],
             signature=ModelSignature(Schema([ColSpec("string")]), Schema([ColSpec("double")])),
-            # Without the local part: `torch==2.13.0+cpu` installs from no public index.
-            pip_requirements=[f"{name}=={metadata.version(name).partition('+')[0]}" for name in _LOADING_NEEDS.split()],
+            pip_requirements=[pinned(name) for name in _LOADING_NEEDS.split()],
             metadata={"gicf_model_id": model.model_id},
         )
         experiment = run.client.get_run(run.id).info.experiment_id
@@ -82,12 +80,3 @@ def log_model(run: Run, model: SentimentModel) -> str:
     run.client.log_outputs(run.id, [mlflow.entities.LoggedModelOutput(logged.model_id, step=0)])
     run.set_tags({"gicf.model_id": model.model_id, "gicf.model_uri": logged.model_uri})
     return str(logged.model_uri)
-
-
-def _copy(source: Traversable, target: Path) -> None:
-    if source.is_file():
-        target.write_bytes(source.read_bytes())
-    elif source.name != "__pycache__":
-        target.mkdir()
-        for child in source.iterdir():
-            _copy(child, target / child.name)
