@@ -15,11 +15,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from gicf_core.arrays import Floats, Ints, positions_within, starts_of
 from gicf_core.errors import InputError
-from gicf_core.heads import Recipe, train_heads
+from gicf_core.heads import Recipe, count_batches, train_heads
 from gicf_core.objective import Batch
-
-MIN_BATCHES = 150
-"""Small data gets more epochs than asked, because a few steps fit nothing."""
 
 
 class GICF(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -68,7 +65,7 @@ class GICF(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         X, y = validate_data(self, X, y, accept_sparse="csr", dtype=[np.float64, np.float32], y_numeric=True)
         order, sizes, labels = _gather_groups(np.asarray(y, dtype=np.float64), np.asarray(groups))
         recipe = Recipe(
-            batches=max(MIN_BATCHES, math.ceil(self.epochs * len(sizes) / self.batch_size)),
+            batches=count_batches(len(sizes), self.batch_size, self.epochs),
             steps_per_batch=7,
             learning_rate=self.learning_rate,
             weight_decay=self.weight_decay,

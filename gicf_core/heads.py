@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
@@ -12,6 +13,8 @@ import numpy as np
 from gicf_core.arrays import Floats
 from gicf_core.objective import MAX_KERNEL_ROWS, Batch, Cost, Objective, squared_distances
 
+MIN_BATCHES = 150
+"""Small data gets more epochs than asked, because a few steps fit nothing."""
 PREVIEW_BATCHES = 8
 """How many batches the feature scaling and the bandwidth are estimated from."""
 
@@ -36,6 +39,10 @@ class Heads:
     theta: Floats
     """(features + 1, heads) on the features as given, with the intercept last."""
     gamma: float | None
+
+
+def count_batches(groups: int, batch_size: int, epochs: int) -> int:
+    return max(MIN_BATCHES, math.ceil(epochs * groups / batch_size))
 
 
 def train_heads(

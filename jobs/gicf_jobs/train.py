@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
@@ -12,7 +11,7 @@ from threadpoolctl import threadpool_limits
 
 from gicf_core import neutral, profile
 from gicf_core.arrays import Floats
-from gicf_core.heads import Heads, Recipe, train_heads
+from gicf_core.heads import Heads, Recipe, count_batches, train_heads
 from gicf_core.model import SentimentModel, apply_head, assemble
 from gicf_core.objective import Batch, Cost
 from gicf_core.selection import check_head, choose_head
@@ -24,7 +23,6 @@ from gicf_jobs.pools import VALIDATION, Row, Share, read_pool, row_vectors, trai
 from gicf_jobs.tracking import thin_curve
 
 GROUP_WEIGHTS = (1.0, 3.0, 10.0, 30.0)
-MIN_BATCHES = 150
 PAPER_VARIANCE = 2.0
 """The paper fixes gamma but not the vectors' scale. At this one its band leaves about its 76% of sentences labelled."""
 _COLUMNS = ["label", "size", "vectors"]
@@ -87,7 +85,7 @@ def _fit(context: Context, weights: Sequence[float]) -> tuple[Heads, list[tuple[
     pools = training_pools(embedded["reviews"])
     reviews = sum(embedded["reviews"][pool] for pool in pools)
     recipe = Recipe(
-        batches=max(MIN_BATCHES, math.ceil(settings.epochs * reviews / settings.batch_reviews)),
+        batches=count_batches(reviews, settings.batch_reviews, settings.epochs),
         steps_per_batch=settings.steps_per_batch,
         learning_rate=settings.learning_rate,
         weight_decay=settings.weight_decay,
