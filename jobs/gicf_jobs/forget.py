@@ -80,7 +80,7 @@ def forget(table: Table, id_list: IdList, settings: Settings, run_id: str) -> di
 
 
 def _top_folder(table: Table, file: Location) -> str:
-    return file.path[len(table.location.path) + 1 :].partition("/")[0]
+    return file.path_below(table.location).partition("/")[0]
 
 
 def _leftovers(table: Table) -> list[Location]:

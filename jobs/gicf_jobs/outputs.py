@@ -67,7 +67,7 @@ class Output:
         copy.begin()
         for entry, info in self.location.entries(recursive=True):
             if info.is_file and entry.name != RECORD_FILE:
-                (location / entry.path[len(self.location.path) + 1 :]).write_bytes(entry.read_bytes())
+                (location / entry.path_below(self.location)).write_bytes(entry.read_bytes())
         copy.complete(self.summary or {})
 
     def complete(self, summary: Mapping[str, Any]) -> Output:

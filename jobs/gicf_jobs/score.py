@@ -93,7 +93,7 @@ def _publish(staging: Location, output: Output) -> None:
         if entry != staging and entry.name.startswith(("part-", REJECTED_FOLDER, STAGING_PREFIX)):
             entry.delete()
     for entry in new:
-        destination = target / entry.path[len(staging.path) + 1 :]
+        destination = target / entry.path_below(staging)
         destination.parent.make_folder()
         entry.move_to(destination)
     staging.delete()

@@ -73,6 +73,10 @@ class Location:
         )
         return f"{inner}/".startswith(f"{outer.rstrip('/')}/")
 
+    def path_below(self, folder: Location) -> str:
+        """The rest of the path, for a location that was listed or made under `folder`."""
+        return self.path[len(folder.path) + 1 :]
+
     def open_filesystem(self) -> tuple[fs.FileSystem, str]:
         if self.scheme == "file":
             return fs.LocalFileSystem(), self.path

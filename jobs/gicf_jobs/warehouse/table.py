@@ -150,7 +150,7 @@ class Table:
             console.warn(f"The commit was written, but deltalake then reported: {error}")
 
     def _path_of(self, file: DataFile) -> str:
-        return file.location.path[len(self.location.path) + 1 :]
+        return file.location.path_below(self.location)
 
 
 def _uri(location: Location) -> str:
