@@ -35,8 +35,6 @@ class Reviews:
     """Of the ids, texts, ratings and dates, whatever the order of the rows."""
     kept: list[str]
     has_id: bool
-    has_rating: bool
-    has_date: bool
     scale: RatingScale | None
     ratings: list[tuple[float, int]]
     """The accepted rows' ratings on that scale, to the nearest quarter, with their counts."""
@@ -80,8 +78,6 @@ def read_reviews(spark: SparkSession, source: Source) -> Reviews:
         digest=profile.digest,
         kept=list(columns.kept),
         has_id=bool(columns.ids),
-        has_rating=columns.rating is not None,
-        has_date=columns.date is not None,
         scale=scale,
         ratings=[
             (rating.value, count)
