@@ -5,7 +5,6 @@ from __future__ import annotations
 import hashlib
 import json
 import os
-import re
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 from pathlib import Path
@@ -16,10 +15,10 @@ import pyarrow as pa
 from safetensors.numpy import load, save
 
 from gicf_core.arrays import Floats, group_means, positions_within
-from gicf_core.encoders import Encoder, Files, Precision, Runtime, check_precision, load_encoder
+from gicf_core.encoders import CONFIG_FILE, Encoder, Files, Precision, Runtime, check_precision, load_encoder
 from gicf_core.errors import InputError
 from gicf_core.neutral import LABELS, classify
-from gicf_core.text.columns import Sentences, Texts, as_column, utf8_of
+from gicf_core.text.columns import Sentences, Texts, as_column, given_texts, utf8_of
 from gicf_core.text.markup import clean_fully
 from gicf_core.text.splitting import Splitter
 
@@ -28,7 +27,15 @@ MANIFEST_FILE = "model.json"
 HEAD_FILE = "head.safetensors"
 CHUNK_SENTENCES = 20_000
 CHUNK_REVIEWS = 2_000
-_SURROGATE = re.compile("[\ud800-\udfff]")
+_MANIFEST_KEYS = {
+    "preset": str,
+    "precision": str,
+    "neutral_band": float | int,
+    "rating_scale": list,
+    "splitter": dict.fromkeys(Splitter().words, list),
+    "profile": {"score_histogram": list, "common_words": str, "common_word_share": float | int},
+    "files": dict.fromkeys((HEAD_FILE, CONFIG_FILE), str),
+}
 
 
 class SentimentModel:
@@ -73,7 +80,7 @@ class SentimentModel:
 
     def score_sentences(self, sentences: Iterable[str]) -> Floats:
         """One score for each sentence, from 0 (negative) to 1 (positive)."""
-        texts = _column_of(sentences)
+        texts = given_texts(sentences)
         if texts.null_count:
             raise TypeError("A sentence is missing. Drop it, or use score_reviews, which gives it no rows.")
         scores = np.empty(len(texts))
@@ -84,7 +91,7 @@ class SentimentModel:
 
     def score_reviews(self, reviews: Iterable[str | None]) -> pa.Table:
         """One row for each sentence. A review with no sentence, or a missing one, gives no rows."""
-        texts = _column_of(reviews)
+        texts = given_texts(reviews)
         return pa.Table.from_batches(
             self.score_split(self.splitter.split_all(texts.slice(first, CHUNK_REVIEWS)), first)
             for first in range(0, len(texts) or 1, CHUNK_REVIEWS)
@@ -131,28 +138,25 @@ def _read_manifest(files: Files) -> dict[str, Any]:
         raise InputError(f"The model's {MANIFEST_FILE} is missing or damaged.") from error
     if version != FORMAT_VERSION:
         raise InputError(f"The model has format version {version}; this gicf reads {FORMAT_VERSION}. Upgrade gicf.")
+    if key := _faulty_key(manifest, _MANIFEST_KEYS):
+        raise InputError(f"The model's {MANIFEST_FILE} is damaged: '{key}' is missing or wrong. Copy the model again.")
     for name, digest in manifest["files"].items():
         if name not in files or _digest(files[name]) != digest:
             raise InputError(f"The model's {name} is missing or damaged. Copy the whole model folder again.")
     return manifest
 
 
+def _faulty_key(values: Any, kinds: Mapping[str, Any]) -> str | None:
+    for key, kind in kinds.items():
+        if not isinstance(values.get(key), dict if isinstance(kind, dict) else kind):
+            return key
+        if isinstance(kind, dict) and (inner := _faulty_key(values[key], kind)):
+            return f"{key}.{inner}"
+    return None
+
+
 def _digest(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
-
-
-def _column_of(texts: Any) -> pa.Array:
-    if isinstance(texts, str):
-        raise TypeError("Expected a list of texts, not one string.")
-    if isinstance(texts, pa.ChunkedArray):
-        return texts.cast(pa.large_string()).combine_chunks()
-    if isinstance(texts, pa.Array):
-        return as_column(texts)
-    values = list(texts)
-    try:
-        return pa.array(values, pa.large_string(), from_pandas=True)  # pandas holds a missing text as NaN.
-    except UnicodeEncodeError:  # Half an emoji, from cut JSON or a terminal in another encoding.
-        return _column_of(_SURROGATE.sub("\ufffd", each) if isinstance(each, str) else each for each in values)
 
 
 def _without_markup(sentences: pa.Array) -> pa.Array:

@@ -75,6 +75,10 @@ def _laplacian(rows: Floats, gamma: float, normalise: bool) -> Floats:
     """D - W, already divided by the term's denominator."""
     kernel = squared_distances(rows)
     kernel *= -gamma
+    if normalise and len(rows) > 1:
+        # Only ratios matter here, so the closest pair gets weight 1 and the floor cannot level them all.
+        np.fill_diagonal(kernel, -np.inf)
+        kernel -= kernel.max()
     # The floor keeps weights out of the denormal range, where arithmetic is many times slower.
     np.exp(np.maximum(kernel, -60, out=kernel), out=kernel)
     np.fill_diagonal(kernel, 0)

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -12,6 +13,35 @@ import pyarrow as pa
 from gicf_core.arrays import Ints
 
 Texts: TypeAlias = "Sequence[str] | pa.Array"
+
+_TEXT_NAMES = ("text", "sentence", "review", "review_text", "body", "content")
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+def given_texts(texts: Any) -> pa.Array:
+    """A caller's texts: a list or array of them, or a table's only column, or its one that is named as text."""
+    if isinstance(texts, str | bytes):
+        raise TypeError("Expected a list of texts, not one string.")
+    if hasattr(texts, "sparkSession"):
+        raise TypeError("For a Spark DataFrame, use gicf_jobs.score_dataframe.")
+    if isinstance(texts, np.ndarray) and texts.ndim == 2:
+        texts = dict(enumerate(texts.T))
+    if isinstance(texts, Mapping) or hasattr(texts, "columns"):
+        # Arrow's `columns` are the values; those of pandas and Polars are the names.
+        names = list(getattr(texts, "column_names", getattr(texts, "columns", texts)))
+        chosen = names if len(names) == 1 else [name for name in names if str(name).lower() in _TEXT_NAMES]
+        if len(chosen) != 1:
+            raise TypeError(f"Cannot tell which of the columns {names} is the text. Pass that column alone.")
+        return given_texts(texts[chosen[0]])
+    if isinstance(texts, pa.Array | pa.ChunkedArray):
+        if pa.types.is_primitive(texts.type) and texts.null_count < len(texts):
+            raise TypeError(f"Expected texts, not {texts.type}.")
+        return as_column(texts) if isinstance(texts, pa.Array) else texts.cast(pa.large_string()).combine_chunks()
+    values = list(texts)
+    try:
+        return pa.array(values, pa.large_string(), from_pandas=True)  # pandas holds a missing text as NaN.
+    except UnicodeEncodeError:  # Half an emoji, from cut JSON or a terminal in another encoding.
+        return given_texts(_SURROGATE.sub("\ufffd", each) if isinstance(each, str) else each for each in values)
 
 
 def as_column(texts: Texts) -> pa.Array:

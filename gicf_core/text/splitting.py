@@ -76,14 +76,14 @@ class Splitter:
 
     def split(self, text: str) -> list[Span]:
         masked = mask_markup(text)
-        spans: list[Span] = []
+        bounds: list[tuple[int, int]] = []
         start = len(masked) - len(masked.lstrip())
         for candidate in _CANDIDATE.finditer(masked, start):
             if self._ends_sentence(masked, start, candidate):
-                _add_span(spans, text, masked, start, candidate.start(1))
+                _add_bounds(bounds, masked, start, candidate.start(1))
                 start = candidate.end()
-        _add_span(spans, text, masked, start, len(masked))
-        return spans
+        _add_bounds(bounds, masked, start, len(masked))
+        return [(first, end, clean(text[first:end])) for first, end in bounds]
 
     def _ends_sentence(self, masked: str, start: int, candidate: re.Match[str]) -> bool:
         mark, gap = masked[candidate.start() : candidate.start(1)], candidate[1]
@@ -135,12 +135,11 @@ def _matched(match: re.Match[str] | None, group: int) -> str:
     return match[group] if match else ""
 
 
-def _add_span(spans: list[Span], text: str, masked: str, start: int, end: int) -> None:
+def _add_bounds(bounds: list[tuple[int, int]], masked: str, start: int, end: int) -> None:
     piece = masked[start:end].rstrip()
     end = start + len(piece)
     if _CONTENT.search(piece):
-        spans.append((start, end, clean(text[start:end])))
-    elif piece and spans and start - spans[-1][1] == 1 and masked[start - 1] == " ":
+        bounds.append((start, end))
+    elif piece and bounds and start - bounds[-1][1] == 1 and masked[start - 1] == " ":
         # Stray punctuation, as in "Well . . .", belongs to the sentence before it.
-        first, _, sentence = spans[-1]
-        spans[-1] = (first, end, f"{sentence} {clean(text[start:end])}")
+        bounds[-1] = (bounds[-1][0], end)

@@ -20,6 +20,8 @@ _NUMBER = rf"\d+(?:[.,:/]\d+)*(?!{_LETTER})"
 _PAPER = re.compile(rf"(?P<number>{_NUMBER})|{_CLITIC}|{_WORD}(?:-{_WORD})*|[{_IDEOGRAPHS}.?!]|(?P<symbol>\S)")
 _LITERAL = re.compile(rf"{_NUMBER}|{_CLITIC}|{_WORD}|[:;]-?[()]|<3|\.\.|[^\s\ufe0f\u200d]")
 _STRETCHED = re.compile(r"(\D)\1{2,}")
+# Normalising sorts each run of combining marks in quadratic time, so a long chunk is taken in stretches.
+_STRETCH = re.compile(r".{1,300}\W{0,30}", re.DOTALL)
 _PLAIN_QUOTES = str.maketrans("’‘“”", "''\"\"")
 
 Value = TypeVar("Value")
@@ -27,7 +29,9 @@ Value = TypeVar("Value")
 
 def chunk_tokens(chunk: str, style: Style) -> list[str]:
     if not chunk.isascii():
-        chunk = unicodedata.normalize("NFKC", chunk).translate(_PLAIN_QUOTES)
+        chunk = "".join(unicodedata.normalize("NFKC", part) for part in _STRETCH.findall(chunk)).translate(
+            _PLAIN_QUOTES
+        )
     chunk = chunk.lower()
     if style == "literal":
         return _LITERAL.findall(_STRETCHED.sub(r"\1\1", chunk))

@@ -54,15 +54,22 @@ def test_a_refit_tells_a_praised_name_from_a_panned_one_among_mixed_reviews(feat
     assert score_where_named_in(0) + 0.1 < apply_head(name, theta)[0] < score_where_named_in(1) - 0.1
 
 
-@pytest.mark.parametrize("reviews", [3, 10, 100])
-def test_the_interval_covers_the_truth_when_a_reviews_mentions_agree(reviews):
+@pytest.mark.parametrize(("reviews", "widest"), [(3, 0.9), (10, 0.55), (100, 0.16)])
+def test_the_interval_covers_the_truth_and_little_more_when_a_reviews_mentions_agree(reviews, widest):
     rng = np.random.default_rng(0)
     sizes = rng.integers(1, 6, (2_000, reviews))
     totals = sizes * rng.beta(0.6, 0.3, sizes.shape)
     mean = totals.sum(axis=1) / sizes.sum(axis=1)
     residuals = ((totals - mean[:, None] * sizes) ** 2).sum(axis=1)
     low, high = mention_interval(mean, sizes.sum(axis=1), np.full(len(mean), reviews), residuals)
-    assert 0.93 < np.mean((low < 2 / 3) & (high > 2 / 3)) < (0.97 if reviews == 100 else 1.001)
+    assert np.mean((low < 2 / 3) & (high > 2 / 3)) > 0.93
+    assert np.mean(high - low) < widest
+
+
+def test_the_interval_of_a_worked_example():
+    """Four reviews, eight mentions: the variance is 0.36 / 64 + 0.25 / 16, and t is 2.776."""
+    low, high = mention_interval(*(np.array([each]) for each in (0.5, 8, 4, 0.36)))
+    assert (low[0], high[0]) == pytest.approx((0.0953, 0.9047), abs=1e-3)
 
 
 @pytest.mark.parametrize(

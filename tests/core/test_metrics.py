@@ -6,7 +6,7 @@ from sklearn import metrics as reference
 
 from gicf_core import neutral
 from gicf_core.errors import CollapsedModelError
-from gicf_core.metrics import Ranking, measure
+from gicf_core.metrics import Ranking, cross_validated_classes, measure
 from gicf_core.objective import Batch
 from gicf_core.selection import check_head, choose_head
 
@@ -34,10 +34,18 @@ def test_intervals_and_precision_at_the_papers_coverage():
 
 
 def test_thresholds_are_cross_validated():
+    """Thresholds that had seen a review's labels would move with them."""
     rng = np.random.default_rng(0)
-    classes = rng.integers(3, size=300)
-    assert measure(0.6 + classes / 10 + rng.random(300) / 20, classes)["macro_f1"].value > 0.95
-    assert measure(rng.random(300), classes)["macro_f1"].value < 0.4
+    classes, groups = rng.integers(3, size=300), np.arange(300) // 100
+    scores = 0.6 + classes / 10 + rng.random(300) / 20
+    assert measure(scores, classes, groups)["macro_f1"].value > 0.95
+    called = cross_validated_classes(scores, classes, groups)
+    for review in range(3):
+        own = groups == review
+        relabelled = cross_validated_classes(scores, np.where(own, neutral.NEUTRAL, classes), groups)
+        assert (relabelled[own] == called[own]).all()
+    # Each review has its own scale, so only thresholds fitted on it could be right.
+    assert measure(groups / 3 + classes / 10, classes, groups)["macro_f1"].value < 0.3
 
 
 def test_bands():

@@ -5,6 +5,8 @@ import subprocess
 import sys
 
 import numpy as np
+import pandas as pd
+import pyarrow as pa
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -22,6 +24,35 @@ def test_a_stored_model_keeps_its_scores(model, paper_model):
     expected = json.loads((paper_model.parent / "scores.json").read_text())
     assert model.model_id == expected["model_id"]
     assert model.score_sentences(expected["sentences"]) == pytest.approx(expected["scores"], abs=1e-5)
+
+
+@pytest.mark.parametrize("precision", ["int8", "float32"])
+def test_a_stored_transformer_keeps_its_scores(paper_model, precision):
+    stored = json.loads((paper_model.parent / "transformer-scores.json").read_text())
+    model = SentimentModel.load(paper_model.parent / "transformer", precision=precision)
+    assert model.model_id == stored[precision]["model_id"]
+    tolerance = 2e-3 if precision == "int8" else 1e-5  # Another CPU may round an activation the other way.
+    assert model.score_sentences(stored["sentences"]) == pytest.approx(stored[precision]["scores"], abs=tolerance)
+
+
+@pytest.mark.parametrize("table", [pd.DataFrame, pa.table, dict])
+def test_a_table_gives_its_text_column_or_is_refused(model, table):
+    texts = ["Bright. Too loud.", "Fine."]
+    for columns in ({"id": ["a", "b"], "Text": texts}, {"opinion": texts}):
+        assert model.score_reviews(table(columns)) == model.score_reviews(texts)
+        assert model.score_sentences(table(columns)).tolist() == model.score_sentences(texts).tolist()
+    for columns in ({"id": ["a", "b"], "opinion": texts}, {"text": texts, "body": texts}):
+        with pytest.raises(TypeError, match="which of the columns"):
+            model.score_reviews(table(columns))
+
+
+def test_a_manifest_without_any_one_key_is_refused_by_name(model):
+    needed = ["files", "neutral_band", "precision", "preset", "profile", "rating_scale", "splitter"]
+    for key in [*needed, "splitter.titles", "profile.common_words"]:
+        manifest, (outer, _, inner) = json.loads(model.files["model.json"]), key.partition(".")
+        del (manifest[outer] if inner else manifest)[inner or outer]
+        with pytest.raises(InputError, match=f"'{key}' is missing"):
+            SentimentModel({**model.files, "model.json": json.dumps(manifest).encode()})
 
 
 @settings(max_examples=40)

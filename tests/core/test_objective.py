@@ -54,3 +54,10 @@ def test_very_long_reviews_need_little_memory_and_keep_the_cost():
     assert peak < 60e6
     assert long.group == pytest.approx(short.group, rel=1e-3)
     assert long.similarity == pytest.approx(short.similarity, rel=0.1)
+
+
+def test_rows_that_are_all_far_apart_are_still_weighed_by_their_distance():
+    rows, theta = np.array([[0.0], [10.0], [100.0]]), np.array([[0.1], [-1.0]])
+    objective = Objective(Batch(rows, np.array([3]), np.ones(1)), 1.0, True, np.random.default_rng(0))
+    nearest = 1 / (1 + np.exp(1)) - 0.5
+    assert objective.evaluate(theta, np.ones(1)).similarity[0] == pytest.approx(nearest**2)

@@ -1,8 +1,10 @@
+import unicodedata
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gicf_core.text.tokens import tokeniser
+from gicf_core.text.tokens import chunk_tokens, tokeniser
 from gicf_core.text.vocabulary import Vocabulary
 
 
@@ -39,3 +41,11 @@ def test_training_and_scoring_see_the_same_ids(sentences, style):
     vocabulary = Vocabulary(sorted(set(" ".join(tokenised[:2]).split())), style)
     for scoring, training in zip(vocabulary.encode(sentences), vocabulary.encode_tokenised(tokenised), strict=True):
         assert scoring.tolist() == training.tolist()
+
+
+def test_combining_marks_are_normalised_in_short_stretches(monkeypatch):
+    """Normalising takes quadratic time in the length of a run of marks."""
+    lengths, normalise = [], unicodedata.normalize
+    monkeypatch.setattr(unicodedata, "normalize", lambda form, text: lengths.append(len(text)) or normalise(form, text))
+    assert chunk_tokens("e" + "\u0301\u0323" * 5_000, "literal")
+    assert max(lengths) < 400

@@ -1,0 +1,59 @@
+"""Encoders turn sentences into vectors. Each is stored as a few named files."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Literal, Protocol
+
+from gicf_core.errors import InputError
+
+if TYPE_CHECKING:
+    from gicf_core.arrays import Floats
+    from gicf_core.text.columns import Texts
+
+Files = Mapping[str, bytes]
+Precision = Literal["float32", "int8", "float16", "bfloat16"]
+
+CONFIG_FILE = "encoder.json"
+WEIGHTS_FILE = "encoder.safetensors"
+
+
+class Encoder(Protocol):
+    def encode(self, sentences: Texts) -> Floats:
+        """One float32 row for each sentence, whatever else is in the batch."""
+        ...
+
+
+@dataclass(frozen=True)
+class Runtime:
+    precision: Precision = "float32"
+    device: str = "cpu"
+    threads: int | None = None
+    """None leaves the choice to the libraries."""
+
+
+def read_config(files: Files) -> dict[str, Any]:
+    return dict(json.loads(files[CONFIG_FILE]))
+
+
+def check_precision(files: Files, precision: Precision) -> None:
+    offered = read_config(files)["precisions"]
+    if precision not in offered:
+        raise InputError(f"This encoder does not run in {precision}. Set precision to {' or '.join(offered)}.")
+
+
+def load_encoder(files: Files, runtime: Runtime) -> Encoder:
+    check_precision(files, runtime.precision)
+    if read_config(files)["kind"] == "transformer":
+        from gicf_core.encoders.transformer import TransformerEncoder
+
+        return TransformerEncoder(files, runtime)
+    if runtime.device == "cpu":
+        from gicf_core.encoders.cnn import CnnEncoder
+
+        return CnnEncoder(files)
+    from gicf_core.networks.sentence_cnn import TorchCnnEncoder
+
+    return TorchCnnEncoder(files, runtime.device)

@@ -1,0 +1,83 @@
+"""A Hugging Face encoder: int8 through ONNX Runtime on CPUs, floats through torch on any device."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from gicf_core.arrays import Floats, Ints, starts_of
+from gicf_core.encoders import Files, Runtime, read_config
+from gicf_core.encoders.wordpieces import Wordpieces
+from gicf_core.errors import InputError
+from gicf_core.text.columns import Texts, as_strings
+
+ONNX_FILE = "encoder.onnx"
+CPU_BATCH_TOKENS, GPU_BATCH_TOKENS = 512, 32_768
+"""On a CPU a batch should stay in cache; on a GPU it should fill the device."""
+TOKENISE_SENTENCES = 20_000
+
+Backend = Callable[[list[Ints]], Floats]
+"""From batches of token ids, each (sentences, length), to all their pooled vectors in order."""
+
+
+class TransformerEncoder:
+    def __init__(self, files: Files, runtime: Runtime) -> None:
+        self._pieces = Wordpieces(files)
+        self._size = read_config(files)["size"]
+        self._batch_tokens = CPU_BATCH_TOKENS if runtime.device == "cpu" else GPU_BATCH_TOKENS
+        if runtime.precision == "int8":
+            self._backend = _onnx_backend(files, runtime)
+        else:
+            from gicf_core.networks.transformer import torch_backend
+
+            self._backend = torch_backend(files, runtime)
+
+    def encode(self, sentences: Texts) -> Floats:
+        sentences = as_strings(sentences)
+        rows = {sentence: row for row, sentence in enumerate(dict.fromkeys(sentences))}
+        distinct = list(rows)
+        vectors = np.empty((len(distinct), self._size), dtype=np.float32)
+        for first in range(0, len(distinct), TOKENISE_SENTENCES):
+            part = slice(first, first + TOKENISE_SENTENCES)
+            vectors[part] = self._encode_distinct(distinct[part])
+        return vectors[[rows[sentence] for sentence in sentences]]
+
+    def _encode_distinct(self, sentences: list[str]) -> Floats:
+        """A sentence longer than the window is the mean of its windows, which are of nearly equal length."""
+        by_sentence = self._pieces.windows(sentences)
+        windows = [window for each in by_sentence for window in each]
+        order, batches = equal_length_batches(windows, self._batch_tokens)
+        pooled = np.empty((len(windows), self._size), dtype=np.float32)
+        pooled[order] = self._backend(batches)
+        counts = np.array([len(each) for each in by_sentence])
+        means: Floats = np.add.reduceat(pooled, starts_of(counts)) / counts[:, None]
+        return means
+
+
+def equal_length_batches(windows: Sequence[list[int]], max_tokens: int) -> tuple[list[int], list[Ints]]:
+    """Batches that need no padding or mask, and the order in which they hold the windows."""
+    by_length = defaultdict(list)
+    for index, window in enumerate(windows):
+        by_length[len(window)].append(index)
+    order: list[int] = []
+    batches: list[Ints] = []
+    for length, indices in by_length.items():
+        order += indices
+        ids = np.array([windows[index] for index in indices], dtype=np.int64)
+        step = max(1, max_tokens // length)
+        batches += [ids[first : first + step] for first in range(0, len(ids), step)]
+    return order, batches
+
+
+def _onnx_backend(files: Files, runtime: Runtime) -> Backend:
+    if runtime.device != "cpu":
+        raise InputError("int8 runs on CPUs only. On a GPU, set precision=float16.")
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = runtime.threads or 0
+    options.log_severity_level = 3
+    session = onnxruntime.InferenceSession(files[ONNX_FILE], options, providers=["CPUExecutionProvider"])
+    return lambda batches: np.concatenate([session.run(None, {"ids": ids})[0] for ids in batches])

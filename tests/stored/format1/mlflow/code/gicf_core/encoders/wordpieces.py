@@ -1,0 +1,76 @@
+"""A transformer's tokenizer, with its prefix and its window."""
+
+from __future__ import annotations
+
+import math
+import re
+import unicodedata
+from collections.abc import Sequence
+from functools import cache
+
+from tokenizers import Tokenizer
+
+from gicf_core.encoders import Files, read_config
+
+TOKENIZER_FILE = "tokenizer.json"
+MULTILINGUAL_PIECES = 100_000
+"""A tokenizer this large is taken to serve many languages."""
+
+_EMOJI = re.compile("[\u2600-\u27bf\u2b50\U0001f300-\U0001f3fa\U0001f400-\U0001faff]")
+# Their Unicode names, "pouting face" and "heavy black heart", say something else.
+_PLAINER_NAMES = {"😡": "angry, hate it", "❤": "love"}
+_LONG_WORD = re.compile(r"[^\W\d_]{4,}")
+
+
+class Wordpieces:
+    def __init__(self, files: Files) -> None:
+        config = read_config(files)
+        self._prefix, self._window = config["prefix"], config["window"]
+        self._tokenizer = Tokenizer.from_str(files[TOKENIZER_FILE].decode())
+        self._tokenizer.no_padding()
+        self._tokenizer.no_truncation()
+        self._tokenizer.encode_special_tokens = True  # "[SEP]" in a review is only text.
+        special = self._tokenizer.encode("a").special_tokens_mask
+        self._lead = special.index(0) + len(self._bare(self._prefix.strip()))
+        self._tail = special[::-1].index(0)
+        self._readable = cache(self._name_if_unknown)
+
+    def windows(self, sentences: Sequence[str]) -> list[list[list[int]]]:
+        """Each sentence's ids, cut where needed into windows that all carry the prefix."""
+        texts = [self._prefix + _EMOJI.sub(lambda found: self._readable(found[0]), each) for each in sentences]
+        # A tokenizer that adds no special tokens gives nothing for an empty sentence.
+        return [self._cut(encoding.ids or [0]) for encoding in self._tokenizer.encode_batch_fast(texts)]
+
+    def _cut(self, ids: list[int]) -> list[list[int]]:
+        if len(ids) <= self._window:
+            return [ids]
+        end = len(ids) - self._tail
+        lead, body, tail = ids[: self._lead], ids[self._lead : end], ids[end:]
+        count = math.ceil(len(body) / (self._window - len(lead) - len(tail)))
+        cuts = [len(body) * part // count for part in range(count + 1)]
+        return [lead + body[cuts[part] : cuts[part + 1]] + tail for part in range(count)]
+
+    def _bare(self, text: str) -> list[int]:
+        return list(self._tokenizer.encode(text, add_special_tokens=False).ids)
+
+    def _name_if_unknown(self, emoji: str) -> str:
+        """Many tokenizers see every emoji as one unknown token; its Unicode name says more."""
+        if emoji in self._tokenizer.decode(self._bare(emoji)):
+            return emoji
+        name = _PLAINER_NAMES.get(emoji) or unicodedata.name(emoji, "").lower().removesuffix(" sign")
+        return f" {name} "
+
+    def whole_words(self) -> list[str]:
+        """The words that are a single piece, in the tokenizer's order, which roughly follows frequency."""
+        pieces = self._tokenizer.get_vocab()
+        words = dict.fromkeys(piece.lstrip("▁Ġ").lower() for piece in sorted(pieces, key=pieces.__getitem__))
+        return [word for word in words if len(word) > 2 and word.isalpha() and len(self._bare(word)) == 1]
+
+    def foreign_share(self, texts: Sequence[str]) -> float:
+        """The share of texts in which most longer words are not whole pieces, as in another language."""
+        if self._tokenizer.get_vocab_size() >= MULTILINGUAL_PIECES:
+            return 0.0
+        is_whole = cache(lambda word: len(self._bare(f" {word}")) == 1)
+        judged = [words for text in texts if (words := _LONG_WORD.findall(text.lower())[:50])]
+        foreign = sum(sum(map(is_whole, words)) < len(words) / 2 for words in judged)
+        return foreign / max(1, len(judged))

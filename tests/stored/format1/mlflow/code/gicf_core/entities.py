@@ -1,0 +1,104 @@
+"""Sentiment towards a name within a context: the paper's refit, and the sentences that mention the name."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import stdtrit
+
+from gicf_core.arrays import Floats, Ints, starts_of
+from gicf_core.errors import InputError
+from gicf_core.heads import Recipe, train_heads
+from gicf_core.objective import Batch
+
+FEWEST_MENTIONING_REVIEWS = 3
+FEWEST_REFIT_REVIEWS = 5
+REFIT_BATCH_REVIEWS = 50
+REFIT_GROUP_WEIGHT = 10.0
+# One scale for all features: in a few reviews some hardly vary, and standardising would magnify their noise.
+REFIT = Recipe(
+    batches=8,
+    steps_per_batch=7,
+    learning_rate=0.1,
+    weight_decay=0.01,
+    gamma="auto",
+    normalise_kernel=True,
+    seed=0,
+    total_variance=1.0,
+)
+WIDEST_VARIANCE = 0.25
+"""Of scores between 0 and 1."""
+
+_UNSPACED_SCRIPTS = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
+_LETTER = rf"[^\W_{_UNSPACED_SCRIPTS}]"
+
+
+@dataclass(frozen=True)
+class Entity:
+    name: str
+    aliases: tuple[str, ...] = ()
+
+    def pattern(self) -> re.Pattern[str]:
+        """Any spelling, taken literally, as whole words in any case."""
+        return re.compile("|".join(map(_whole_words, (self.name, *self.aliases))), re.IGNORECASE)
+
+
+def _whole_words(spelling: str) -> str:
+    literal = re.sub("['’]", "['’]", r"\s+".join(map(re.escape, spelling.split())))
+    before = f"(?<!{_LETTER})" if re.match(_LETTER, spelling[0]) else ""
+    after = f"(?!{_LETTER})" if re.match(_LETTER, spelling[-1]) else ""
+    return before + literal + after
+
+
+def hide_stops_in_names(text: str, patterns: Sequence[re.Pattern[str]]) -> str:
+    """Text of the same length in which no sentence ends at "Yahoo! Mail", or after "Mamma Mia!" in mid-sentence."""
+
+    def hide(name: re.Match[str]) -> str:
+        goes_on = name.string[name.end() : name.end() + 3].lstrip(" \"'”’)")[:1].islower()
+        return re.sub("[.!?]" if goes_on else "[.!?](?=.)", "-", name[0])
+
+    for pattern in patterns:
+        text = pattern.sub(hide, text)
+    return text
+
+
+def parse_entities(names: Sequence[str], aliases: Sequence[str]) -> list[Entity]:
+    """Each alias is written NAME=SPELLING."""
+    spellings: dict[str, list[str]] = {name.strip(): [] for name in names}
+    if "" in spellings:
+        raise InputError("An --entity is blank.")
+    for alias in aliases:
+        owner = max((name for name in spellings if alias.startswith(f"{name}=")), key=len, default=None)
+        if owner is None or not (spelling := alias[len(owner) + 1 :].strip()):
+            raise InputError(f"--alias takes NAME=SPELLING, where NAME is an --entity; got '{alias}'.")
+        spellings[owner].append(spelling)
+    return [Entity(name, tuple(others)) for name, others in spellings.items()]
+
+
+def refit_head(theta: Floats, reviews: Batch) -> Floats:
+    """The head after further GICF training on one context's reviews.
+
+    They are drawn as they come: balancing the classes would erase what sets the context apart.
+    """
+    return train_heads(_batches(reviews), [REFIT_GROUP_WEIGHT], REFIT, start=theta).theta[:, 0]
+
+
+def _batches(reviews: Batch) -> Iterator[Batch]:
+    rng, rows = np.random.default_rng(0), np.split(reviews.features, starts_of(reviews.sizes)[1:])
+    while True:
+        for chosen in np.array_split(rng.permutation(len(rows)), -(-len(rows) // REFIT_BATCH_REVIEWS)):
+            yield Batch(np.concatenate([rows[each] for each in chosen]), reviews.sizes[chosen], reviews.labels[chosen])
+
+
+def mention_interval(mean: Floats, mentions: Ints, reviews: Ints, squared_residuals: Floats) -> tuple[Floats, Floats]:
+    """A 95% interval for a mean of mentions, with the review as the independent unit.
+
+    `squared_residuals` is the sum over reviews of (sum of its scores - mean * its mentions) squared. One imagined
+    review of the widest variance is added, so that a few reviews that happen to agree do not look certain.
+    """
+    variance = np.maximum(squared_residuals, 0) / mentions**2 + WIDEST_VARIANCE / reviews**2
+    margin = stdtrit(reviews, 0.975) * np.sqrt(variance)
+    return np.maximum(mean - margin, 0), np.minimum(mean + margin, 1)

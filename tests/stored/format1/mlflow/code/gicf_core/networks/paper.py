@@ -1,0 +1,51 @@
+"""The two-level CNN of Denil et al.: words to sentences, sentences to a review, then a classifier."""
+
+from __future__ import annotations
+
+from itertools import compress
+
+import torch
+from torch import Tensor, nn
+
+from gicf_core.encoders import Files
+from gicf_core.networks.base import Lesson, Network, log_loss
+from gicf_core.networks.sentence_cnn import SentenceCnn, Shape, convolve_and_pool
+from gicf_core.text.vocabulary import Vocabulary
+
+SENTENCE_SHAPE = Shape(word_size=10, maps=6, width=5, keep=4)
+REVIEW_MAPS, REVIEW_WIDTH, REVIEW_KEEP = 15, 5, 2
+DROPOUT = 0.3
+SENTENCE_DROPOUT = 0.7
+"""Hiding most of a review makes every sentence's vector carry its own opinion."""
+
+
+class PaperNetwork(Network):
+    def __init__(self, vocabulary: Vocabulary) -> None:
+        super().__init__()
+        self.sentence = SentenceCnn(vocabulary, SENTENCE_SHAPE)
+        nn.init.normal_(self.sentence.words.weight, std=0.05)
+        self.dropout = nn.Dropout(DROPOUT)
+        self.review = nn.Conv1d(SENTENCE_SHAPE.maps * SENTENCE_SHAPE.keep, REVIEW_MAPS, REVIEW_WIDTH)
+        self.classifier = nn.Linear(REVIEW_MAPS * REVIEW_KEEP, 1)
+        # Maps start in opposite pairs. From a plain random start, all six sometimes learn
+        # the same polarity, which costs five points of accuracy.
+        with torch.no_grad():
+            for weight in (self.sentence.convolution.weight, self.review.weight.transpose(0, 1)):
+                first, second = weight.chunk(2)
+                second.copy_(-first)
+
+    def forward(self, lesson: Lesson) -> Tensor:
+        shown = [_drop_sentences(review) if self.training else review for review in lesson.reviews]
+        encoded = self.sentence.vocabulary.encode_tokenised([each for review in shown for each in review])
+        ids, sizes = self.sentence.on_device(encoded)
+        sentences = self.sentence(self.dropout(self.sentence.words(ids)), sizes)
+        counts = torch.tensor([len(review) for review in shown], device=ids.device)
+        reviews = convolve_and_pool(self.dropout(sentences), counts, self.review, REVIEW_KEEP).tanh()
+        return log_loss(self.classifier(reviews)[:, 0], lesson.labels)
+
+    def export(self) -> Files:
+        return self.sentence.export(self.sentence.words.weight)
+
+
+def _drop_sentences(review: list[str]) -> list[str]:
+    return list(compress(review, (torch.rand(len(review)) > SENTENCE_DROPOUT).tolist())) or review

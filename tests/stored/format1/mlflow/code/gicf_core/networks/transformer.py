@@ -1,0 +1,139 @@
+"""A pretrained transformer in torch: tuning its top layers on review labels, and running it in floats."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import torch
+from safetensors.torch import load, save
+from torch import Tensor, nn
+
+from gicf_core.arrays import Floats, Ints
+from gicf_core.encoders import CONFIG_FILE, WEIGHTS_FILE, Files, Runtime, read_config
+from gicf_core.encoders.transformer import ONNX_FILE, Backend, equal_length_batches
+from gicf_core.encoders.wordpieces import Wordpieces
+from gicf_core.errors import InputError
+from gicf_core.networks.base import Lesson, Network, review_loss
+from gicf_core.networks.hub import transformers_quietly
+
+HEAD_LEARNING_RATE = 3e-3
+TUNING_TOKENS = 64
+"""Tuning reads this much of a sentence; scoring reads all of it."""
+TUNING_BUCKET = 16
+
+
+class Pooled(nn.Module):
+    """From token ids to one vector for each row. Without `mask`, rows hold no padding."""
+
+    def __init__(self, transformer: Any, pooling: str) -> None:
+        super().__init__()
+        self.transformer, self.pooling = transformer, pooling
+
+    def forward(self, ids: Tensor, mask: Tensor | None = None) -> Tensor:
+        states: Tensor = self.transformer(input_ids=ids, attention_mask=mask).last_hidden_state.float()
+        if self.pooling == "cls":
+            return states[:, 0]
+        if mask is None:
+            return states[:, -1] if self.pooling == "last" else states.mean(dim=1)
+        if self.pooling == "last":
+            return states[torch.arange(len(ids)), mask.sum(dim=1) - 1]
+        return (states * mask[:, :, None]).sum(dim=1) / mask.sum(dim=1, keepdim=True)
+
+
+class TransformerNetwork(Network):
+    text_column = "sentences"
+    centre: Tensor
+    spread: Tensor
+
+    def __init__(self, transformer: Any, description: Files, tune_layers: int, sample: Sequence[str]) -> None:
+        """`sample` holds typical sentences, from which the scales of the head and of int8 are set."""
+        super().__init__()
+        self._description, self._sample = dict(description), list(sample)
+        config = read_config(description)
+        self.pooled = Pooled(transformer, config["pooling"]).requires_grad_(False).eval()
+        self.head = nn.Linear(config["size"], 1)
+        nn.init.zeros_(self.head.weight)
+        nn.init.zeros_(self.head.bias)
+        if tune_layers:
+            with torch.no_grad():
+                vectors = self._encode(self._sample)
+            self.register_buffer("centre", vectors.mean(dim=0))
+            self.register_buffer("spread", vectors.std(dim=0) + 1e-6)
+            _layer_stack(transformer)[-tune_layers:].requires_grad_(True)
+
+    @cached_property
+    def pieces(self) -> Wordpieces:
+        return Wordpieces(self._description)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "pieces"}
+
+    def train(self, mode: bool = True) -> TransformerNetwork:
+        return self  # Dropout stays off: tuning sees few reviews twice, and dropout is slow on a CPU.
+
+    def parameter_groups(self) -> list[dict[str, Any]]:
+        tuned = [weight for weight in self.pooled.parameters() if weight.requires_grad]
+        return [{"params": tuned}, {"params": list(self.head.parameters()), "lr": HEAD_LEARNING_RATE}]
+
+    def forward(self, lesson: Lesson) -> Tensor:
+        vectors = (self._encode(lesson.sentences) - self.centre) / self.spread
+        return review_loss(self.head(vectors)[:, 0], lesson)
+
+    def _encode(self, sentences: list[str]) -> Tensor:
+        device = self.head.weight.device
+        firsts = [windows[0] for windows in self.pieces.windows(sentences)]
+        rows = [torch.tensor(ids[:-1][: TUNING_TOKENS - 1] + ids[-1:]) for ids in firsts]
+        order = np.argsort([len(row) for row in rows], kind="stable")
+        bucket = TUNING_BUCKET if device.type == "cpu" else len(rows)
+        vectors = []
+        for first in range(0, len(rows), bucket):
+            chosen = [rows[index] for index in order[first : first + bucket]]
+            ids = nn.utils.rnn.pad_sequence(chosen, batch_first=True, padding_value=-1).to(device)
+            vectors.append(self.pooled(ids.clamp(min=0), (ids >= 0).long()))
+        return torch.cat(vectors)[torch.as_tensor(np.argsort(order), device=device)]
+
+    def export(self) -> Files:
+        """Float weights and, where the architecture allows it, an int8 graph."""
+        from gicf_core.networks.quantisation import QuantisationError, to_int8_graph
+
+        weights = {name: weight.contiguous().clone() for name, weight in self.pooled.transformer.state_dict().items()}
+        files = {**self._description, WEIGHTS_FILE: save(weights)}
+        windows = [each[0] for each in self.pieces.windows(self._sample)]
+        try:
+            files[ONNX_FILE] = to_int8_graph(self.pooled, equal_length_batches(windows, 512)[1])
+        except QuantisationError:
+            return files
+        config = read_config(files)
+        config["precisions"].append("int8")
+        return {**files, CONFIG_FILE: json.dumps(config).encode()}
+
+
+def _layer_stack(transformer: Any) -> Any:
+    depth = transformer.config.num_hidden_layers
+    for module in transformer.modules():
+        if isinstance(module, nn.ModuleList) and len(module) == depth:
+            return module
+    raise InputError("This encoder's layers cannot be tuned one by one. Set encoder.tune_layers=0.")
+
+
+def torch_backend(files: Files, runtime: Runtime) -> Backend:
+    transformers = transformers_quietly()
+    config = read_config(files)
+    transformer = transformers.AutoModel.from_config(transformers.AutoConfig.for_model(**config["architecture"]))
+    transformer.load_state_dict(load(files[WEIGHTS_FILE]))
+    pooled = Pooled(transformer, config["pooling"]).to(runtime.device, getattr(torch, runtime.precision)).eval()
+    if runtime.threads:
+        torch.set_num_threads(runtime.threads)
+
+    @torch.inference_mode()
+    def run(batches: list[Ints]) -> Floats:
+        # Nothing is read back until the end, so a GPU computes while the next batch is being sent.
+        vectors = [pooled(torch.from_numpy(ids).to(runtime.device, non_blocking=True)) for ids in batches]
+        result: Floats = torch.cat(vectors).cpu().numpy()
+        return result
+
+    return run

@@ -1,0 +1,1 @@
+"""Cleaning, sentence splitting, tokens and vocabulary."""

@@ -1,0 +1,146 @@
+"""Sentences with their offsets. A quick scan settles most boundaries, and rules and Punkt decide the rest."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from functools import cached_property, lru_cache
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from gicf_core.arrays import Ints
+from gicf_core.text import english
+from gicf_core.text.characters import CLOSERS, LINE_ENDS, OPENERS, SPACELESS_STOPS, STOPS
+from gicf_core.text.columns import Sentences, Texts, as_column, utf8_of
+from gicf_core.text.markup import clean, mask_markup
+
+Span = tuple[int, int, str]
+"""Start and end in code points of the original text, and the cleaned sentence."""
+
+# It opens with one character class, which lets the regex engine skip ordinary text quickly.
+_CANDIDATE = re.compile(rf"[{STOPS}{LINE_ENDS}](?:(?<=[{STOPS}])[{STOPS}]*[{re.escape(CLOSERS)}]*)?(\s*)")
+_LINE_END = re.compile(f"[{LINE_ENDS}]")
+_CONTENT = re.compile(r"[^\W_]|[\u2600-\u27bf\u2b50\U0001f000-\U0001faff]|[:;]-?[()]")
+_LAST_WORD = re.compile(r"[\w.'’]*$")
+_NEXT_WORD = re.compile(rf"[{re.escape(OPENERS)}]{{0,3}}([\w'’]{{0,30}})")
+_CONTEXT_CHARS = 60
+MIN_SCANNED_BYTES = 20_000
+"""Less text is split before the compiled scan has loaded."""
+
+
+class Splitter:
+    """Built from word lists that travel with the model, so it needs no NLTK data."""
+
+    def __init__(self, words: Mapping[str, Sequence[str]] | None = None) -> None:
+        self.words = words or {
+            "titles": english.TITLES.split(),
+            "abbreviations": english.ABBREVIATIONS.split(),
+            "lettered": english.LETTERED.split(),
+            "starters": english.STARTERS.split(),
+            "suffixes": english.SUFFIXES.split(),
+        }
+        self._titles = frozenset(self.words["titles"])
+        self._doubtful = self._titles | frozenset(self.words["abbreviations"])
+        self._punkt_breaks = lru_cache(maxsize=50_000)(self._ask_punkt)
+
+    def split_all(self, reviews: Texts) -> Sentences:
+        """What `split` gives for each review, several times sooner."""
+        text, limits = utf8_of(reviews)
+        owners, first_bytes, end_bytes, starts, ends, settled = self._cut(text, limits).T
+        bounds, content = np.column_stack([first_bytes, end_bytes]).ravel(), pa.py_buffer(text)
+        # A view in which the even items are the pieces, and the odd ones the gaps between them.
+        view = pa.LargeStringArray.from_buffers(len(bounds), pa.py_buffer(np.append(bounds, limits[-1])), content)
+        unsettled = np.flatnonzero(settled == 0)
+        found = [self.split(piece) for piece in view.take(2 * unsettled).to_pylist()]
+        spans = [span for each in found for span in each]
+
+        counts = settled.copy()
+        counts[unsettled] = [len(each) for each in found]
+        pieces = np.repeat(np.arange(len(counts)), counts)
+        starts, ends, picks, by_rules = starts[pieces], ends[pieces], 2 * pieces, settled[pieces] == 0
+        ends[by_rules] = starts[by_rules] + [span[1] for span in spans]
+        starts[by_rules] = starts[by_rules] + [span[0] for span in spans]
+        picks[by_rules] = len(view) + np.arange(len(spans))
+        texts = pa.concat_arrays([view, as_column([span[2] for span in spans])]).take(picks)
+        return Sentences(np.bincount(owners[pieces], minlength=len(limits) - 1), starts, ends, texts)
+
+    def _cut(self, text: Ints, limits: Ints) -> Ints:
+        if limits[-1] - limits[0] < MIN_SCANNED_BYTES:  # Each review is one piece, and unsettled.
+            reviews = np.arange(len(limits) - 1)
+            return np.column_stack([reviews, limits[:-1], limits[1:], *[0 * reviews] * 3])
+        from gicf_core.text import scanning
+
+        return scanning.cut(text, limits, self._doubtful.union(self.words["suffixes"]))
+
+    def split(self, text: str) -> list[Span]:
+        masked = mask_markup(text)
+        spans: list[Span] = []
+        start = len(masked) - len(masked.lstrip())
+        for candidate in _CANDIDATE.finditer(masked, start):
+            if self._ends_sentence(masked, start, candidate):
+                _add_span(spans, text, masked, start, candidate.start(1))
+                start = candidate.end()
+        _add_span(spans, text, masked, start, len(masked))
+        return spans
+
+    def _ends_sentence(self, masked: str, start: int, candidate: re.Match[str]) -> bool:
+        mark, gap = masked[candidate.start() : candidate.start(1)], candidate[1]
+        if mark[0] in SPACELESS_STOPS or _LINE_END.search(candidate[0]) or candidate.end() == len(masked):
+            return True
+        before = masked[max(start, candidate.start() - _CONTEXT_CHARS) : candidate.start()]
+        following = _matched(_NEXT_WORD.match(masked, candidate.end()), 1)
+        chunk = before.rpartition(" ")[2]
+        if not gap and (not following[:1].isupper() or "://" in chunk or "www." in chunk):
+            return False
+        if "!" in mark or "?" in mark:
+            return not (mark[-1] in CLOSERS and following[:1].islower())  # "Why?" he asked.
+        if mark.rstrip(CLOSERS) != ".":
+            return self._punkt_breaks("word...", following)
+
+        written = _matched(_LAST_WORD.search(chunk), 0).lstrip(".'’")
+        word = written.lower()
+        if word in self._titles or (word.isdigit() and len(word) < 3 and word == before):
+            return False  # A title, or the number of a list item.
+        if not gap and (following.lower() in self.words["suffixes"] or len(word) == len(following) == 1):
+            return False
+        is_letter = len(word) == 1 and word.isalpha()
+        if is_letter and gap:
+            earlier = before[: -len(chunk)].lower().split()[-1:]
+            if word == "i" or (earlier and earlier[0] in self.words["lettered"]):
+                return True
+        is_dotted = "." in word and all(0 < len(part) < 3 and part.isalpha() for part in word.split("."))
+        if word in self._doubtful or is_dotted:
+            return self._punkt_breaks("etc.", following)
+        return self._punkt_breaks("x.", following) if is_letter else True
+
+    def _ask_punkt(self, token: str, following: str) -> bool:
+        """`token` stands for its kind (ellipsis, abbreviation or initial), so that answers can be cached."""
+        following = following.replace("’", "'").partition("'")[0]
+        return bool(following and self._punkt.text_contains_sentbreak(f"{token} {following} x"))
+
+    @cached_property
+    def _punkt(self) -> Any:
+        from nltk.tokenize import punkt
+
+        parameters = punkt.PunktParameters()
+        parameters.abbrev_types = {"etc"}
+        for word in self.words["starters"]:
+            parameters.add_ortho_context(word, punkt._ORTHO_BEG_UC | punkt._ORTHO_MID_LC)
+        return punkt.PunktSentenceTokenizer(parameters)
+
+
+def _matched(match: re.Match[str] | None, group: int) -> str:
+    return match[group] if match else ""
+
+
+def _add_span(spans: list[Span], text: str, masked: str, start: int, end: int) -> None:
+    piece = masked[start:end].rstrip()
+    end = start + len(piece)
+    if _CONTENT.search(piece):
+        spans.append((start, end, clean(text[start:end])))
+    elif piece and spans and start - spans[-1][1] == 1 and masked[start - 1] == " ":
+        # Stray punctuation, as in "Well . . .", belongs to the sentence before it.
+        first, _, sentence = spans[-1]
+        spans[-1] = (first, end, f"{sentence} {clean(text[start:end])}")
