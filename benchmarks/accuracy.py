@@ -9,7 +9,7 @@ from __future__ import annotations
 import argparse
 import shutil
 from collections.abc import Callable
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
@@ -28,6 +28,7 @@ from gicf_core.neutral import NEUTRAL, classify
 from gicf_jobs import train
 from gicf_jobs.config import load_settings
 from gicf_jobs.context import Context
+from gicf_jobs.drafts import copy_output, drafting
 from gicf_jobs.labelled_sentences import read_labelled_sentences
 from gicf_jobs.outputs import Output
 from gicf_jobs.storage import Location
@@ -141,14 +142,14 @@ class Benchmark:
         done: dict[str, Any] = {job: Output.read(workdir / folder) for job, folder in folders.items()}
         scratch.delete()
         if binary:
-            done["embed"].copy_to(scratch / "vectors")
+            done["embed"] = copy_output(done["embed"], scratch / "vectors")
             del done["embed"]["reviews"]["middle"]
-            done["embed"] = replace(done["embed"], location=scratch / "vectors")
             for file in Path(scratch.path).rglob("*.parquet"):
                 rows = pq.ParquetFile(file).read()
                 pq.write_table(rows.drop_columns("label").append_column("label", pc.round(rows["label"])), file)
         context = Context(load_settings(None, [f"preset={preset}", *assignments]), scratch, None, done)
-        summary = train.run(context, Output(scratch / "model", "train", {}, None))
+        with drafting(scratch / "model", "train", {}) as draft:
+            summary = draft.publish(train.run(context, draft))
         model = SentimentModel.load(f"{scratch}/model")
         return {"metrics": summary["metrics"]} | self.on_sentences(domain, model, ("tuning",) if binary else ("uci",))
 

@@ -112,3 +112,18 @@ def tiny_encoder(sample_reviews, tmp_path_factory):
     config = transformers.BertConfig(vocab_size=len(pieces), max_position_embeddings=50, **shape)
     transformers.BertModel(config).save_pretrained(folder)
     return folder
+
+
+@pytest.fixture
+def failing_writes(spark):
+    """A context in which every Parquet write fails on the executors, for want of the codec's class."""
+
+    @contextlib.contextmanager
+    def failing():
+        spark.conf.set("spark.sql.parquet.compression.codec", "brotli")
+        try:
+            yield
+        finally:
+            spark.conf.unset("spark.sql.parquet.compression.codec")
+
+    return failing

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from gicf_jobs.config import Settings
+from gicf_jobs.drafts import Draft
 from gicf_jobs.outputs import Output
 from gicf_jobs.session import start_spark
 from gicf_jobs.sources.source import Source
@@ -49,5 +50,6 @@ class Job:
     folder: str
     inputs: Callable[[Context], dict[str, Any]]
     """Everything that the output depends on, as JSON values."""
-    run: Callable[[Context, Output], dict[str, Any]]
-    """Calls `begin` on the output, fills it, and returns the summary, with an `identity` for later jobs."""
+    run: Callable[[Context, Draft], dict[str, Any]]
+    """Fills the draft and returns the summary, with an `identity` for later jobs."""
+    resumable: bool = False

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
@@ -53,7 +53,7 @@ def _accurate(context: Context) -> Curriculum:
     encoder, prepared = context.settings.encoder, context.done["prepare"]
     transformer, description = load_pretrained(encoder.name, encoder.kept_layers, encoder.pooling, encoder.prefix)
     pools = training_pools(prepared["reviews"])
-    rows = next(Share().balanced(prepared.location / "reviews", pools, ["sentences"], SAMPLE_REVIEWS))
+    rows = next(Share().balanced(prepared, pools, ["sentences"], SAMPLE_REVIEWS))
     foreign = Wordpieces(description).foreign_share([" ".join(row["sentences"]) for row in rows])
     if foreign > FOREIGN_SHARE_LIMIT:
         console.warn(
@@ -68,7 +68,7 @@ def _accurate(context: Context) -> Curriculum:
 
 def _fast(context: Context) -> Curriculum:
     taught = context.done["teach"]
-    files, columns = (taught.location / "words").parquet_files(), ["position", "text", "vector", "score"]
+    files, columns = taught.files_in("words"), ["position", "text", "vector", "score"]
     words = [row for file in files for rows in read_rows(file, columns) for row in rows]
     words.sort(key=lambda row: row["position"])
     network = StudentNetwork(
@@ -76,7 +76,7 @@ def _fast(context: Context) -> Curriculum:
         np.stack([np.frombuffer(row["vector"], dtype="<f4") for row in words]),
         np.array([row["score"] for row in words]),
     )
-    lessons = _lessons(context, network, taught=taught.location / "sentences")
+    lessons = _lessons(context, network, taught=taught.files_in("sentences"))
     return Curriculum(network, _steps(context, epochs=8, least=800), lessons)
 
 
@@ -87,17 +87,17 @@ def _steps(context: Context, epochs: int, least: int) -> int:
 
 
 def _lessons(
-    context: Context, network: Network, most_sentences: int = MAX_TRAINING_SENTENCES, taught: Location | None = None
+    context: Context, network: Network, most_sentences: int = MAX_TRAINING_SENTENCES, taught: Sequence[Location] = ()
 ) -> Callable[[Share], Iterator[Lesson]]:
     """The result runs on executors, so it holds only plain values."""
     prepared, column = context.done["prepare"], network.text_column
-    folder, pools = prepared.location / "reviews", training_pools(prepared["reviews"])
+    pools = training_pools(prepared["reviews"])
     batch_reviews = context.settings.pretrain.batch_reviews
 
     def lessons(share: Share) -> Iterator[Lesson]:
         size = max(2, batch_reviews // share.workers)
-        examples = share.rows(taught.parquet_files(), ["tokens", "score"]) if taught else iter(())
-        for rows in share.balanced(folder, pools, [column, "label"], size):
+        examples = share.rows(taught, ["tokens", "score"]) if taught else iter(())
+        for rows in share.balanced(prepared, pools, [column, "label"], size):
             shown = list(islice(examples, TAUGHT_PER_REVIEW * size))
             yield Lesson(
                 [[text[:MAX_SENTENCE_CHARS] for text in thin(row[column], most_sentences)] for row in rows],

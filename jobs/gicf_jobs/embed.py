@@ -12,7 +12,8 @@ from pyspark.sql import DataFrame
 
 from gicf_core.encoders import Encoder
 from gicf_jobs.context import Context, Job
-from gicf_jobs.outputs import Output, identity
+from gicf_jobs.drafts import Draft
+from gicf_jobs.outputs import identity
 from gicf_jobs.pools import VALIDATION, balanced_quotas, read_pools, sample_pools, thin, write_pools
 from gicf_jobs.session import spark_progress
 from gicf_jobs.workers import Shipped, map_batches, ship_encoder
@@ -26,20 +27,19 @@ def inputs(context: Context) -> dict[str, Any]:
     return {"pretrain": context.done["pretrain"]["identity"], **context.chosen("train.max_reviews")}
 
 
-def run(context: Context, output: Output) -> dict[str, Any]:
+def run(context: Context, draft: Draft) -> dict[str, Any]:
     spark, prepared, pretrained = context.spark, context.done["prepare"], context.done["pretrain"]
-    output.begin()
     counts, most = prepared["reviews"], context.settings.train.max_reviews
     held = int(np.clip(most // 12, *VALIDATION_LIMITS))
     quotas = balanced_quotas(counts, most) | {pool: min(held, counts[pool]) for pool in VALIDATION}
-    files = (pretrained.location / "files").read_files()
+    files = {file.name: file.read_bytes() for file in pretrained.files_in("files")}
     encoder = ship_encoder(spark, pretrained["identity"], files, pretrained["precision"])
 
-    sample = sample_pools(read_pools(spark, prepared.location / "reviews"), counts, quotas)
+    sample = sample_pools(read_pools(spark, prepared), counts, quotas)
     tasks = encoder.tasks_for(spark, int(sum(quotas.values()) * prepared["mean_chars"]))
     with spark_progress(spark, "embed"):
-        write_pools(embed_reviews(sample, encoder, tasks), output.location / "reviews")
-    return {"identity": identity(output.inputs), "reviews": quotas, "metrics": {"embed.reviews": sum(quotas.values())}}
+        write_pools(embed_reviews(sample, encoder, tasks), draft.folder / "reviews")
+    return {"identity": identity(draft.inputs), "reviews": quotas, "metrics": {"embed.reviews": sum(quotas.values())}}
 
 
 def embed_reviews(reviews: DataFrame, encoder: Shipped[Encoder], tasks: int) -> DataFrame:

@@ -31,17 +31,17 @@ BASELINE_REVIEWS = 25_000
 """Of each class. The baselines train in the driver's memory."""
 
 
-def find_training_vectors(model: SentimentModel, own_folder: Location | None, workdir: Location) -> Location | None:
+def find_training_vectors(model: SentimentModel, own_folder: Location | None, workdir: Location) -> Output | None:
     """The vectors that this model was trained on, if the work folder still holds them."""
     own = Output.read(own_folder) if own_folder else None
     trained, embedded = own or Output.read(workdir / "model"), Output.read(workdir / "vectors")
     if not (trained and trained.summary and embedded and embedded.summary):
         return None
     same = (own or trained["identity"] == model.model_id) and trained.inputs["embed"] == embedded["identity"]
-    return embedded.location / "reviews" if same else None
+    return embedded if same else None
 
 
-def train_baselines(vectors: Location) -> Baselines:
+def train_baselines(vectors: Output) -> Baselines:
     def gather(pools: Sequence[str]) -> tuple[Documents, Ints]:
         sentences, means, labels = [], [], []
         for label, pool in enumerate(pools):

@@ -2,27 +2,28 @@
 
 from __future__ import annotations
 
-import io
-from collections.abc import Collection
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 
-import pyarrow as pa
-import pyarrow.compute as pc
-import pyarrow.parquet as pq
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
+from gicf_core.errors import InputError
 from gicf_jobs import console
 from gicf_jobs.access import check_shared
 from gicf_jobs.config import Settings
 from gicf_jobs.session import spark_progress, start_spark
-from gicf_jobs.sources.rejections import REJECTED_FOLDER
+from gicf_jobs.sources.judging import whole_id
 from gicf_jobs.storage import Location
 from gicf_jobs.warehouse.files import FILE_NAME, DataFile, named, read_files, whole_files
 from gicf_jobs.warehouse.ids import IdList
 from gicf_jobs.warehouse.layout import Layout, stored_schema
-from gicf_jobs.warehouse.rewriting import rewrite
-from gicf_jobs.warehouse.table import LOG_FOLDER, WORK_FOLDER, Table
-from gicf_jobs.warehouse.work import Work, is_scored_file
+from gicf_jobs.warehouse.leftovers import Leftovers, scrub_rejected
+from gicf_jobs.warehouse.removals import write_removals
+from gicf_jobs.warehouse.rewriting import files_holding, rewrite
+from gicf_jobs.warehouse.table import Table
+from gicf_jobs.warehouse.work import Work
 
 OTHER_COPIES = (
     "the source, from which the next `gicf rescore` would add these reviews again",
@@ -32,96 +33,98 @@ OTHER_COPIES = (
 )
 
 
+SHOWN_IDS = 5
+
+
+@dataclass(frozen=True)
+class _Erasure:
+    ids: frozenset[str]
+    wanted: DataFrame
+    stored: DataFrame
+    """The wanted reviews of the current version, as rows of a plan."""
+    leftovers: Leftovers
+    doomed: set[Location]
+
+    def count(self, table: Table) -> dict[str, int]:
+        reviews, sentences = self.stored.selectExpr("count(*)", "coalesce(sum(stored_rows), 0)").collect()[0]
+        return {
+            "ids": len(self.ids),
+            "reviews_forgotten": reviews,
+            "sentences_forgotten": sentences,
+            "rejected_rows_forgotten": sum(
+                scrub_rejected(file, self.ids, dry=True) for file in self.leftovers.rejected
+            ),
+            "files_deleted": len(self.doomed) + len(files_holding(table, self.stored)),
+        }
+
+
+def preview(table: Table, id_list: IdList, settings: Settings) -> dict[str, int]:
+    with _found(table, id_list, settings) as erasure:
+        counts = erasure.count(table)
+        shown = [row[0] for row in erasure.stored.select("review_id").orderBy("review_id").take(SHOWN_IDS)]
+    console.say(
+        f"Dry run: of {counts['ids']:,} ids, {table.location} holds {counts['reviews_forgotten']:,} reviews "
+        f"({counts['sentences_forgotten']:,} sentences){', such as ' + ', '.join(shown) if shown else ''}."
+    )
+    return counts | {"table_version": table.version}
+
+
 def forget(table: Table, id_list: IdList, settings: Settings, run_id: str) -> dict[str, int]:
     """Safe to repeat, which also finishes an erasure that was interrupted."""
-    spark = start_spark(settings.spark)
-    check_shared(spark, table.location)
-    ids = id_list.read(spark)
-    wanted = spark.createDataFrame([(each,) for each in ids], "review_id string")
-    work = Work(table, "forget", run_id)
-    with work.kept_on_failure(), spark_progress(spark, "forget"):
-        # Listed before the commit. A run that starts earlier can then never commit, and one that
-        # starts later writes other files, so none of these can become part of the table.
-        leftovers = _leftovers(table)
-        readable = whole_files(file for file in leftovers if _may_stay(table, file))
-        dirty = named(readable, {name for (name,) in _holding(readable, wanted).select("file").distinct().collect()})
-        doomed = set(leftovers) - {file.location for file in set(readable) - set(dirty)}
-
-        found = _holding(table.files, wanted).groupBy("review_id")
-        changes = found.agg(F.expr("collect_set(file) as stored_files"), F.expr("count(*) as stored_rows")).cache()
-        try:
-            reviews, sentences = changes.selectExpr("count(*)", "coalesce(sum(stored_rows), 0)").collect()[0]
-            layout = Layout(stored_schema(table), same_kept=True, rebuild=False)
-            dropped = changes.selectExpr("*", "true as dropped", "cast(null as timestamp) as updated_at")
-            rewritten = rewrite(table, layout, dropped, work.folder / "rewritten")
-        finally:
-            changes.unpersist()
+    work, layout = Work(table, "forget", run_id), Layout(stored_schema(table), same_kept=True, rebuild=False)
+    with work.kept_on_failure(), _found(table, id_list, settings) as erasure:
+        counts = erasure.count(table)
+        dropped = erasure.stored.selectExpr("*", "true as dropped", "cast(null as timestamp) as updated_at")
+        rewritten = rewrite(table, layout, dropped, work.folder / "rewritten")
+        if table.versioned:
+            write_removals(erasure.wanted, "current_timestamp()", True, work.removed)
         # Even with no row to remove, so that a rescoring in progress cannot bring the text back.
         with work.publishing(rewritten.added) as added:
             table.commit(added, rewritten.removed, run_id, columns=layout.schema.jsonValue()["fields"], forgetting=True)
-
-    for file in [*doomed, *(file.location for file in rewritten.removed), work.folder]:
+    for file in [*erasure.doomed, *(file.location for file in rewritten.removed), work.folder]:
         file.delete()
-    rejected = [entry for entry, info in (table.location / REJECTED_FOLDER).entries(recursive=True) if info.is_file]
-    counts = {
-        "ids": len(ids),
-        "reviews_forgotten": reviews,
-        "sentences_forgotten": sentences,
-        "rejected_rows_forgotten": sum(_scrub_rejected(file, ids) for file in rejected),
-        "files_deleted": len(doomed) + len(rewritten.removed),
-        "bytes_rewritten": sum(file.size for file in added),
-        "table_version": table.version + 1,
-    }
+    for file in Leftovers.of(table).rejected:
+        scrub_rejected(file, erasure.ids, dry=False)
+
+    reviews, sentences = counts["reviews_forgotten"], counts["sentences_forgotten"]
     console.say(f"Erased {reviews:,} reviews ({sentences:,} sentences) from {table.location} and its history.")
-    if reviews < len(ids):
-        console.warn(f"Ids that the current version did not hold: {len(ids) - reviews:,}. Any older copy is erased.")
+    if absent := counts["ids"] - reviews:
+        console.warn(f"Ids that the current version did not hold: {absent:,}. Any older copy is erased.")
+    if foreign := erasure.leftovers.foreign:
+        console.warn(f"Parquet files that gicf did not write, and left alone: {len(foreign):,}, such as {foreign[0]}.")
     console.say("Copies may remain in:\n" + "\n".join(f"  - {place}" for place in OTHER_COPIES))
-    return counts
+    return counts | {"bytes_rewritten": sum(file.size for file in added), "table_version": table.version + 1}
 
 
-def _top_folder(table: Table, file: Location) -> str:
-    return file.path_below(table.location).partition("/")[0]
-
-
-def _leftovers(table: Table) -> list[Location]:
-    """Files that may hold sentences and are not in the current version: history, and the work of dead runs."""
-    current = {file.location for file in table.files}
-    found = [entry for entry, info in table.location.entries(recursive=True) if info.is_file and entry not in current]
-    return [
-        file
-        for file in found
-        if (top := _top_folder(table, file)) == WORK_FOLDER
-        or (top not in (LOG_FOLDER, REJECTED_FOLDER) and ".parquet" in file.name)
-    ]
-
-
-def _may_stay(table: Table, file: Location) -> bool:
-    """Whether the file is worth keeping if it holds none of the reviews."""
-    if file.name.startswith((".", "_")):  # Spark would pass over it, and find nothing.
-        return False
-    return is_scored_file(file) if _top_folder(table, file) == WORK_FOLDER else file.name.endswith(".parquet")
+@contextmanager
+def _found(table: Table, id_list: IdList, settings: Settings) -> Iterator[_Erasure]:
+    spark = start_spark(settings.spark.with_encrypted_scratch())
+    check_shared(spark, table.location)
+    ids = id_list.read(spark)
+    wanted = spark.createDataFrame([(each,) for each in ids], "review_id string")
+    with spark_progress(spark, "forget"):
+        # Listed before the commit. A run that starts earlier can then never commit, and one that
+        # starts later writes other files, so none of these can become part of the table.
+        leftovers = Leftovers.of(table)
+        readable = whole_files(leftovers.tables)
+        dirty = named(readable, {name for (name,) in _holding(readable, wanted).select("file").distinct().collect()})
+        doomed = {*leftovers.tables, *leftovers.scraps} - {file.location for file in set(readable) - set(dirty)}
+        found = _holding(table.files, wanted).groupBy("review_id")
+        stored = found.agg(F.expr("collect_set(file) as stored_files"), F.expr("count(*) as stored_rows")).cache()
+        try:
+            if id_list.heading and stored.where(F.col("review_id") == id_list.heading).isEmpty():
+                column = table.record.get("id_col", ["review_id"])[0]
+                raise InputError(
+                    f"--ids starts with '{id_list.heading}', which looks like a heading, and not that of the table's "
+                    f"ids. If it heads review ids, add --id-col '{id_list.heading}'. If it is an id, put the line "
+                    f"{column} above it."
+                )
+            yield _Erasure(ids, wanted, stored, leftovers, doomed)
+        finally:
+            stored.unpersist()
 
 
 def _holding(files: list[DataFile], ids: DataFrame) -> DataFrame:
-    rows = read_files(ids.sparkSession, files, "review_id string").selectExpr("review_id", f"{FILE_NAME} as file")
+    rows = read_files(ids.sparkSession, files, "review_id string")
+    rows = rows.selectExpr(f"{whole_id('review_id')} as review_id", f"{FILE_NAME} as file")
     return rows.join(F.broadcast(ids), "review_id", "left_semi")
-
-
-def _scrub_rejected(file: Location, ids: Collection[str]) -> int:
-    """Drop the reviews' rows. A row without an id could be anyone's, so it loses its text."""
-    if not file.name.endswith(".parquet"):
-        file.delete()  # Half written by an earlier erasure.
-        return 0
-    erased, dropped, blanked = pa.array(ids, pa.string()), 0, 0
-    with file.open() as stream:
-        rows = pq.ParquetFile(stream)
-        with pq.ParquetWriter(content := io.BytesIO(), rows.schema_arrow, write_statistics=False) as writer:
-            for batch in rows.iter_batches():
-                kept = batch.filter(pc.invert(pc.is_in(batch["review_id"], erased)))
-                text = pc.if_else(kept["review_id"].is_null(), None, kept["text"])
-                dropped += len(batch) - len(kept)
-                blanked += text.null_count - kept["text"].null_count
-                writer.write_batch(kept.set_column(kept.schema.get_field_index("text"), "text", text))
-    if dropped or blanked:
-        file.write_bytes(content.getvalue())
-    return dropped

@@ -22,11 +22,12 @@ def labelled(reviews: Reviews, name: str) -> DataFrame:
     return accepted(reviews).where("rating is not null").withColumns({"proportion": share, "side": side(share)})
 
 
-def count_rarer_class(reviews: Reviews) -> int:
+def count_sides(reviews: Reviews) -> list[int]:
+    """How many reviews are negative, and how many positive."""
     assert reviews.scale
     low, high = reviews.scale.low, reviews.scale.high
     leanings = [((rating - low) / (high - low) - 0.5, count) for rating, count in reviews.ratings]
-    return min(sum(count for leaning, count in leanings if sign * leaning > MIDDLE_WIDTH) for sign in (-1, 1))
+    return [sum(count for leaning, count in leanings if sign * leaning > MIDDLE_WIDTH) for sign in (-1, 1)]
 
 
 def proportion(scale: RatingScale) -> Column:

@@ -58,6 +58,9 @@ def log_model(run: Run, model: SentimentModel) -> str:
     from mlflow.models import ModelSignature
     from mlflow.types import ColSpec, Schema
 
+    signature = ModelSignature(Schema([ColSpec("string", "text")]), Schema([ColSpec("double")]))
+    # The model then checks its own input. MLflow's check would refuse a plain list, or a lone column of another name.
+    signature._is_signature_from_type_hint = True
     with tempfile.TemporaryDirectory() as temporary, warnings.catch_warnings():
         warnings.simplefilter("ignore")
         folder = Path(temporary)
@@ -69,7 +72,7 @@ def log_model(run: Run, model: SentimentModel) -> str:
             python_model=str(folder / "gicf_pyfunc.py"),
             artifacts={"model": str(folder / "model")},
             code_paths=[str(folder / "gicf_core")],
-            signature=ModelSignature(Schema([ColSpec("string")]), Schema([ColSpec("double")])),
+            signature=signature,
             pip_requirements=[pinned(name) for name in _LOADING_NEEDS.split()],
             metadata={"gicf_model_id": model.model_id},
         )

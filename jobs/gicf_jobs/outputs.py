@@ -1,9 +1,10 @@
-"""A job's output folder. It records what it was made from, and is marked complete last."""
+"""A job's output folder. It records what it was made from and which files gicf wrote, and is marked complete last."""
 
 from __future__ import annotations
 
 import hashlib
 import json
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -11,9 +12,25 @@ from typing import Any
 from gicf_core.errors import InputError
 from gicf_jobs.storage import Location
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 RECORD_FILE = "_gicf.json"
 SUCCESS_FILE = "_SUCCESS"
+PART_FILE = r"part-\d{5,}-[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}[.-]c\d{3,}(?:\.\w+)?\.parquet"
+"""How Spark and deltalake name the files that they write."""
+REJECTED_FILE = rf"_rejected/[\w-]+/(?:{PART_FILE}|split-\d{{5,}}\.parquet)"
+
+# Format 1 listed no files, so they are known by the names that it gave them.
+_ENCODER_FILE = r"(?:encoder\.(?:json|safetensors|onnx)|tokenizer\.json)"
+_POOL_FILE = rf"reviews/(?:_SUCCESS|pool=\w+/{PART_FILE})"
+_FORMAT_1_FILES = {
+    "prepare": rf"{_POOL_FILE}|vocabulary\.json|_rejected/(?:_SUCCESS|{PART_FILE}|split-\d{{5,}}\.parquet)",
+    "teach": rf"(?:sentences|words)/(?:_SUCCESS|{PART_FILE})",
+    "pretrain": rf"files/{_ENCODER_FILE}|checkpoint/(?:checkpoint\.pt|step)",
+    "embed": _POOL_FILE,
+    "train": rf"{_ENCODER_FILE}|model\.json|head\.safetensors",
+    "score": rf"_SUCCESS|{PART_FILE}|{REJECTED_FILE}",
+    "entities": rf"_SUCCESS|{PART_FILE}|_figures/\d+-[a-z0-9-]*\.png",
+}
 
 
 @dataclass(frozen=True)
@@ -24,6 +41,8 @@ class Output:
     """Every setting and upstream identity that the content depends on."""
     summary: dict[str, Any] | None
     """None until the job is complete. Its `metrics` and `curves` go to MLflow."""
+    files: list[str]
+    """The paths that gicf wrote. It reads, replaces and deletes no others."""
 
     @classmethod
     def read(cls, location: Location) -> Output | None:
@@ -31,18 +50,16 @@ class Output:
             return None
         try:
             record = (location / RECORD_FILE).read_json()
-            version = record["format_version"]
-        except (ValueError, KeyError) as error:
+            if (version := record["format_version"]) in range(1, FORMAT_VERSION + 1):
+                files = record["files"] if version > 1 else _files_of_format_1(location, record["job"])
+                return cls(location, record["job"], record["inputs"], record["summary"], files)
+        except (ValueError, KeyError, TypeError) as error:
             raise InputError(f"{location / RECORD_FILE} is damaged. Delete {location} to make it again.") from error
-        if version != FORMAT_VERSION:
-            raise InputError(
-                f"{location} has format version {version}; this gicf reads {FORMAT_VERSION}. Upgrade gicf."
-            )
-        return cls(location, record["job"], record["inputs"], record["summary"])
+        raise InputError(f"{location} has format version {version}; this gicf reads {FORMAT_VERSION}. Upgrade gicf.")
 
     def write(self) -> None:
-        record = {"format_version": FORMAT_VERSION, "job": self.job, "inputs": self.inputs, "summary": self.summary}
-        (self.location / RECORD_FILE).write_json(record)
+        record = {name: getattr(self, name) for name in ("job", "inputs", "summary", "files")}
+        (self.location / RECORD_FILE).write_json({"format_version": FORMAT_VERSION, **record})
 
     def __getitem__(self, key: str) -> Any:
         assert self.summary is not None
@@ -51,33 +68,19 @@ class Output:
     def answers(self, inputs: Mapping[str, Any]) -> bool:
         return self.summary is not None and self.inputs == inputs
 
-    def begin(self) -> None:
-        """Clear the folder for this job, keeping only what an interrupted attempt at the same work left."""
-        check_ours(self.location, self.job)
-        if Output.read(self.location) != self:
-            # The record goes last, so that an interruption here leaves a folder that is still known as ours.
-            Output(self.location, self.job, {}, None).write()
-            for entry, _ in self.location.entries():
-                if entry.name != RECORD_FILE:
-                    entry.delete()
-            self.write()
+    def files_in(self, folder: str = "") -> list[Location]:
+        """Its files directly in that subfolder, without markers."""
+        parts = (path.rpartition("/") for path in self.files)
+        return [self.location / "".join(each) for each in parts if each[0] == folder and each[2] != SUCCESS_FILE]
 
-    def copy_to(self, location: Location) -> None:
-        copy = Output(location, self.job, self.inputs, None)
-        copy.begin()
-        for entry, info in self.location.entries(recursive=True):
-            if info.is_file and entry.name != RECORD_FILE:
-                (location / entry.path_below(self.location)).write_bytes(entry.read_bytes())
-        copy.complete(self.summary or {})
 
-    def complete(self, summary: Mapping[str, Any]) -> Output:
-        done = Output(self.location, self.job, self.inputs, json.loads(json.dumps(summary)))
-        done.write()
-        return done
+def _files_of_format_1(location: Location, job: str) -> list[str]:
+    paths = (entry.path_below(location) for entry, info in location.entries(recursive=True) if info.is_file)
+    return [path for path in paths if re.fullmatch(_FORMAT_1_FILES[job], path)]
 
 
 def check_ours(location: Location, job: str) -> None:
-    """Refuse to replace anything that this job did not write."""
+    """Refuse a folder that is in use for something else. Hidden files, such as `.gitkeep`, may stay beside ours."""
     if location.exists() and not location.is_folder():
         raise InputError(f"{location} is a file; a folder is needed.")
     found = Output.read(location)

@@ -10,6 +10,7 @@ from gicf_core.metrics import measure
 from gicf_core.model import SentimentModel
 from gicf_jobs import console, embed, prepare, pretrain, score, teach, train
 from gicf_jobs.context import Context, Job
+from gicf_jobs.drafts import copy_output, drafting
 from gicf_jobs.evaluation import as_metrics, describe_figures, score_rated_reviews
 from gicf_jobs.models import load_model, log_model
 from gicf_jobs.outputs import SUCCESS_FILE, Output
@@ -86,14 +87,12 @@ def _ensure(job: Job, context: Context, run: Run, blocked_by: str | None, prefix
         raise _out_of_date(found[0], inputs, blocked_by, context)
     if output is None:
         console.say(f"{prefix}{job.name}: running")
-        with run.timed(prefix + job.name):
-            output = Output(location, job.name, inputs, None)
-            output = output.complete(job.run(context, output))
+        with run.timed(prefix + job.name), drafting(location, job.name, inputs, job.resumable) as draft:
+            output = draft.publish(job.run(context, draft))
     elif not blocked_by:
         console.say(f"{prefix}{job.name}: up to date")
     if job is train.JOB and not prefix and output.location != location:  # A sweep's child always holds its model.
-        output.copy_to(location)
-        output = replace(output, location=location)
+        output = copy_output(output, location)
     context.done[job.name] = output
     # Reused work is logged too, so that every run can be compared with every other.
     assert output.summary
@@ -113,7 +112,7 @@ def _teacher(context: Context, run: Run, blocked_by: str | None) -> SentimentMod
     )
     for job in (pretrain.JOB, embed.JOB, train.JOB):
         if (made := Output.read(context.workdir / job.folder)) and made.answers(job.inputs(own)):
-            made.copy_to(own.workdir / job.folder)  # An `accurate` run's, which the student will replace.
+            copy_output(made, own.workdir / job.folder)  # An `accurate` run's, which the student will replace.
         _ensure(job, own, run, blocked_by, "teacher.")
     context.done["teacher.embed"] = own.done["embed"]
     return load_model(str(own.done["train"].location))
@@ -147,7 +146,7 @@ def _score_input(context: Context, model: SentimentModel, run: Run) -> tuple[dic
     else:
         console.say("score: running")
         with run.timed("score"):
-            output = score.score(model, context.source, target, context.settings, run, quiet=True)
+            output = score.score(model, context.source, target, context.settings, run, overwrite=True, quiet=True)
         counts = output["counts"]
     run.log_metrics(output["metrics"])
     return counts, output["rejected"]

@@ -13,6 +13,7 @@ import pyarrow.parquet as pq
 
 from gicf_core.arrays import Floats
 from gicf_core.errors import InputError
+from gicf_jobs.outputs import Output
 from gicf_jobs.storage import Location
 
 if TYPE_CHECKING:
@@ -20,7 +21,6 @@ if TYPE_CHECKING:
 
 TRAINING = ("negative", "positive", "middle")
 VALIDATION = ("validation_negative", "validation_positive")
-MIN_REVIEWS = {"negative": 15, "positive": 15, "validation_negative": 3, "validation_positive": 3}
 MIDDLE_EVERY = 7
 """One review in this many has a middle rating, where those are used."""
 MIN_MIDDLE_REVIEWS = 15
@@ -39,27 +39,18 @@ def write_pools(frame: DataFrame, folder: Location) -> None:
     writer.parquet(folder.for_spark, mode="overwrite")
 
 
-def read_pools(spark: SparkSession, folder: Location) -> DataFrame:
-    return spark.read.parquet(folder.for_spark_reader)
+def read_pools(spark: SparkSession, output: Output) -> DataFrame:
+    files = [file.for_spark_reader for pool in (*TRAINING, *VALIDATION) for file in pool_files(output, pool)]
+    return spark.read.option("basePath", (output.location / "reviews").for_spark).parquet(*files)
 
 
-def pool_files(folder: Location, pool: str) -> list[Location]:
-    return (folder / f"pool={pool}").parquet_files()
+def pool_files(output: Output, pool: str) -> list[Location]:
+    return output.files_in(f"reviews/pool={pool}")
 
 
 def training_pools(counts: Mapping[str, int]) -> list[str]:
     """A handful of middle ratings would be drawn over and over, so they are left out."""
     return list(TRAINING if counts.get("middle", 0) >= MIN_MIDDLE_REVIEWS else TRAINING[:2])
-
-
-def check_enough(counts: Mapping[str, int]) -> None:
-    if any(counts.get(pool, 0) < least for pool, least in MIN_REVIEWS.items()):
-        negative, positive = (counts.get(side, 0) + counts.get(f"validation_{side}", 0) for side in TRAINING[:2])
-        raise InputError(
-            f"Too few reviews to train on: {negative:,} negative and {positive:,} positive. Each class needs 15 for "
-            "training and 3 among those held out by a hash of their text, which takes about 30 different ones. "
-            "A few hundred give far better scores."
-        )
 
 
 def read_rows(file: Location, columns: Sequence[str]) -> Iterator[list[Row]]:
@@ -68,8 +59,8 @@ def read_rows(file: Location, columns: Sequence[str]) -> Iterator[list[Row]]:
             yield batch.to_pylist()
 
 
-def read_pool(folder: Location, pool: str, columns: Sequence[str]) -> Iterator[Row]:
-    return (row for file in pool_files(folder, pool) for rows in read_rows(file, columns) for row in rows)
+def read_pool(output: Output, pool: str, columns: Sequence[str]) -> Iterator[Row]:
+    return (row for file in pool_files(output, pool) for rows in read_rows(file, columns) for row in rows)
 
 
 @dataclass(frozen=True)
@@ -81,7 +72,7 @@ class Share:
     seed: int = 0
 
     def rows(self, files: Sequence[Location], columns: Sequence[str]) -> Iterator[Row]:
-        if not files:
+        if not files or not files[0].exists():
             raise InputError("The work folder has lost some of its files. Delete it and run again.")
         mine = files[self.rank % len(files) :: self.workers]
         # With fewer files than workers, those who read one file take turns at its rows.
@@ -93,11 +84,9 @@ class Share:
                     own = rows[turn::sharing] or rows
                     yield from (own[position] for position in rng.permutation(len(own)))
 
-    def balanced(
-        self, folder: Location, pools: Sequence[str], columns: Sequence[str], size: int
-    ) -> Iterator[list[Row]]:
+    def balanced(self, output: Output, pools: Sequence[str], columns: Sequence[str], size: int) -> Iterator[list[Row]]:
         """Batches with as many negative reviews as positive ones, however rare either is."""
-        streams = {pool: self.rows(pool_files(folder, pool), columns) for pool in pools}
+        streams = {pool: self.rows(pool_files(output, pool), columns) for pool in pools}
         turns = cycle([*TRAINING[:2] * (MIDDLE_EVERY // 2), *pools[2:]])
         while True:
             yield [next(streams[pool]) for pool in islice(turns, size)]

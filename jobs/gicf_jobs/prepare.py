@@ -16,10 +16,11 @@ from gicf_core.text.splitting import Splitter
 from gicf_core.text.tokens import Style, tokeniser
 from gicf_jobs import console
 from gicf_jobs.context import Context, Job
+from gicf_jobs.drafts import Draft
 from gicf_jobs.intake import describe_counts, take_in
-from gicf_jobs.labels import count_rarer_class, labelled, uniform_hash
-from gicf_jobs.outputs import Output, identity
-from gicf_jobs.pools import TRAINING, read_pools, write_pools
+from gicf_jobs.labels import count_sides, labelled, uniform_hash
+from gicf_jobs.outputs import identity
+from gicf_jobs.pools import TRAINING, VALIDATION, write_pools
 from gicf_jobs.rejects import Rejects
 from gicf_jobs.session import spark_progress
 from gicf_jobs.sources.rejections import REJECTED_FOLDER, check_rejected
@@ -31,6 +32,8 @@ VALIDATION_SHARE_LIMITS = (0.05, 0.2)
 SHARD_CHARS = 12_000_000
 MIN_SHARDS = 4
 MAX_WORDS = 100_000
+MIN_TRAINING, MIN_VALIDATION = 15, 3
+"""Reviews of each class."""
 SCHEMA = (
     "review_id string, pool string, label double, draw double, "
     "sentences array<string>, start_offsets array<int>, end_offsets array<int>, tokens array<string>"
@@ -52,40 +55,42 @@ def inputs(context: Context) -> dict[str, Any]:
     return {"source": source, **context.chosen("input.max_sentences"), **own_settings(context)}
 
 
-def run(context: Context, output: Output) -> dict[str, Any]:
+def run(context: Context, draft: Draft) -> dict[str, Any]:
     spark, settings, source = context.spark, context.settings, context.source
     assert source
     reviews = take_in(spark, source)
     assigned = assign_pools(labelled(reviews, source.name), settings.prepare.labels == "binary", reviews)
-    output.begin()
+    if min(sides := count_sides(reviews)) < MIN_TRAINING + MIN_VALIDATION:
+        raise _too_few(source.name, reviews, *sides)
 
     splitter, style = Splitter(), token_style(context)
-    folder = output.location / REJECTED_FOLDER
-    folder.delete()
+    folder = draft.folder / REJECTED_FOLDER
     rejects = Rejects(folder, settings.input.max_sentences)
     # Sources are often sorted by class, so the shards are dealt by hash.
     shuffled = assigned.repartition(max(MIN_SHARDS, math.ceil(reviews.text_chars / SHARD_CHARS)), "draw")
     with spark_progress(spark, "prepare"):
-        write_pools(split_reviews(shuffled, splitter, style, rejects), output.location / "reviews")
+        write_pools(split_reviews(shuffled, splitter, style, rejects), draft.folder / "reviews")
         if reviews.rejected:
             rejects.write_unreadable(reviews.frame)
         rejected = reviews.rejected | rejects.count_split()
-        check_rejected(rejected, reviews.rows, settings.input)
-        _check_both_classes(output, source.name, str(reviews.scale))
-        prepared = read_pools(spark, output.location / "reviews")
+        check_rejected(rejected, reviews.rows, source.request)
+        prepared = spark.read.schema(SCHEMA).parquet((draft.folder / "reviews").for_spark_reader)
         content = F.sum(F.xxhash64("draw", "label").cast("decimal(20, 0)"))
         sizes = prepared.groupBy("pool").agg(F.count("*"), F.sum(F.size("start_offsets")), content).collect()
+        counts = {pool: count for pool, count, _, _ in sizes}
+        training, held = ([counts.get(pool, 0) for pool in pools] for pools in (TRAINING[:2], VALIDATION))
+        if min(training) < MIN_TRAINING or min(held) < MIN_VALIDATION:
+            raise _too_few(source.name, reviews, training[0] + held[0], training[1] + held[1])
         words = count_vocabulary(prepared, settings.prepare.min_count)
-    (output.location / "vocabulary.json").write_json(words)
+    (draft.folder / "vocabulary.json").write_json(words)
 
-    counts = {pool: count for pool, count, _, _ in sizes}
     sentences = {pool: count for pool, _, count, _ in sizes}
     unused = reviews.rows - sum(counts.values()) - sum(rejected.values())
     lacking = "a middle rating or none" if settings.prepare.labels == "binary" else "no usable rating"
     console.say(f"Reviews: {describe_counts(counts)}; {unused:,} left out with {lacking}.")
     console.say(f"Sentences: {sum(sentences.values()):,}. Vocabulary: {len(words):,} words.")
     if rejected:
-        console.say(f"Rejected: {describe_counts(rejected)}; see {folder}.")
+        console.say(f"Rejected: {describe_counts(rejected)}; see {draft.target / REJECTED_FOLDER}.")
     metrics = {f"prepare.{pool}_reviews": count for pool, count in counts.items()}
     return {
         # Of the texts and labels alone, so that another --keep or --by column trains nothing again.
@@ -104,7 +109,7 @@ def run(context: Context, output: Output) -> dict[str, Any]:
 def assign_pools(rated: DataFrame, binary: bool, reviews: Reviews) -> DataFrame:
     """Validation goes by a hash of the text, so copies of a review never fall on both sides."""
     least, most = VALIDATION_SHARE_LIMITS
-    wanted = max(VALIDATION_REVIEWS / reviews.rows, VALIDATION_OF_RARER_CLASS / max(1, count_rarer_class(reviews)))
+    wanted = max(VALIDATION_REVIEWS / reviews.rows, VALIDATION_OF_RARER_CLASS / max(1, min(count_sides(reviews))))
     is_polar = F.col("side") != "middle"
     held_out = is_polar & (uniform_hash("text") < min(most, max(least, wanted)))
     return (rated.where(is_polar) if binary else rated).select(
@@ -143,13 +148,17 @@ def count_vocabulary(prepared: DataFrame, min_count: int) -> list[str]:
     return [row["word"] for row in counts.orderBy(F.desc("count"), "word").limit(MAX_WORDS).collect()]
 
 
-def _check_both_classes(output: Output, name: str, scale: str) -> None:
-    pools = " ".join(entry.name for entry, _ in (output.location / "reviews").entries())
-    if missing := [side for side in TRAINING[:2] if side not in pools]:
-        raise InputError(
-            f"{name} has no {' and no '.join(missing)} reviews on the scale {scale}, and training needs both "
+def _too_few(name: str, reviews: Reviews, negative: int, positive: int) -> InputError:
+    if missing := [side for side, count in (("negative", negative), ("positive", positive)) if not count]:
+        return InputError(
+            f"{name} has no {' and no '.join(missing)} reviews on the scale {reviews.scale}, and training needs both "
             "classes. If the scale is wrong, set input.rating_scale."
         )
+    return InputError(
+        f"Too few reviews to train on: {negative:,} negative and {positive:,} positive. Each class needs "
+        f"{MIN_TRAINING} for training and {MIN_VALIDATION} among those held out by a hash of their text, which takes "
+        "about 30 different ones. A few hundred give far better scores."
+    )
 
 
 JOB = Job("prepare", "prepared", inputs, run)

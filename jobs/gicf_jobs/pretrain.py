@@ -8,8 +8,8 @@ from gicf_core.encoders import Files, Precision, check_precision, read_config
 from gicf_core.errors import InputError
 from gicf_jobs import console
 from gicf_jobs.context import Context, Job
-from gicf_jobs.outputs import Output, identity
-from gicf_jobs.pools import check_enough
+from gicf_jobs.drafts import Draft
+from gicf_jobs.outputs import identity
 from gicf_jobs.storage import Location
 from gicf_jobs.tracking import thin_curve
 from gicf_jobs.workers import cluster_has_gpus, gpu_task_slots
@@ -31,39 +31,36 @@ def inputs(context: Context) -> dict[str, Any]:
     return found
 
 
-def run(context: Context, output: Output) -> dict[str, Any]:
-    check_enough(context.done["prepare"]["reviews"])
+def run(context: Context, draft: Draft) -> dict[str, Any]:
     from gicf_core.pretraining import Plan
     from gicf_jobs.curricula import choose_curriculum
     from gicf_jobs.ddp import Course, train_together
 
     settings = context.settings
     curriculum = choose_curriculum(context)
-    output.begin()
     losses: list[float] = []
     devices: list[str] = []
     if curriculum.steps:
         plan = Plan(curriculum.steps, settings.pretrain.learning_rate, settings.seed)
-        folder, every = output.location / "checkpoint", settings.pretrain.checkpoint_steps
+        folder, every = draft.folder / "checkpoint", settings.pretrain.checkpoint_steps
         course = Course(plan, _count_workers(context), curriculum.lessons, folder, every)
         losses, devices = train_together(context.spark, curriculum.network, course)
         console.say(f"Pretrained for {plan.steps:,} steps on {', '.join(devices)}.")
     files = curriculum.network.export()
-    (output.location / "files").write_files(files)
+    (draft.folder / "files").write_files(files)
     summary = {
-        "identity": identity([output.inputs, losses[-1:]]),
+        "identity": identity([draft.inputs, losses[-1:]]),
         "precision": _resolve_precision(context, files),
         "devices": devices,
         "metrics": {"pretrain.steps": len(losses), "pretrain.workers": len(devices)},
         "curves": {"pretrain.loss": thin_curve(losses)},
     }
-    (output.location / "checkpoint").delete()
+    (draft.folder / "checkpoint").delete()
     return summary
 
 
 def check_possible(context: Context) -> None:
     """A work folder that may be up to date is spared the start of Spark."""
-    check_enough(context.done["prepare"]["reviews"])
     if not (context.workdir / JOB.folder).exists():
         _count_workers(context)
 
@@ -99,4 +96,4 @@ def _folder_state(name: str) -> str | None:
     return identity([(entry.name, info.size, info.mtime_ns) for entry, info in entries]) if entries else None
 
 
-JOB = Job("pretrain", "encoder", inputs, run)
+JOB = Job("pretrain", "encoder", inputs, run, resumable=True)

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from mlflow.models import set_model
 from mlflow.pyfunc.model import PythonModel
@@ -11,13 +10,23 @@ from gicf_core import SentimentModel
 
 
 class SentenceScorer(PythonModel):
-    """Takes one column of sentences and returns a score from 0 to 1 for each."""
+    """Takes sentences, or a table with a `text` column, and returns a score from 0 to 1 for each."""
 
     def load_context(self, context: Any) -> None:
         self.model = SentimentModel.load(context.artifacts["model"])
 
-    def predict(self, context: Any, model_input: pd.DataFrame, params: dict[str, Any] | None = None) -> Any:
-        return self.model.score_sentences(np.asarray(model_input, dtype=object).ravel().tolist())
+    def predict(self, context: Any, model_input, params: dict[str, Any] | None = None) -> Any:  # type: ignore[no-untyped-def]
+        """`model_input` has no type hint, or MLflow would hold callers to it."""
+        return self.model.score_sentences(_texts(model_input))
+
+
+def _texts(given: Any) -> Any:
+    """The forms that MLflow lets a caller use beside lists and tables: one text, one record, and a list of rows."""
+    if isinstance(given, str):
+        return [given]
+    if isinstance(given, dict) and any(isinstance(value, str) for value in given.values()):
+        return pd.DataFrame([given])
+    return pd.DataFrame(given) if isinstance(given, list) and given and isinstance(given[0], dict | list) else given
 
 
 set_model(SentenceScorer())

@@ -11,12 +11,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 from pyspark import TaskContext
-from pyspark.sql import DataFrame
+from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 from gicf_core.text.columns import Sentences
 from gicf_core.text.splitting import Splitter
-from gicf_jobs.sources.rejections import EXCERPT_CHARS
+from gicf_jobs.sources.rejections import EXCERPT_CHARS, NO_SENTENCES
 from gicf_jobs.storage import Location
 
 _SCHEMA = pa.schema([(name, pa.string()) for name in ("review_id", "source", "reason", "text")])
@@ -53,7 +53,7 @@ class Rejects:
             if self.folder and len(refused := np.flatnonzero((sizes == 0) | (sizes > (self.max_sentences or np.inf)))):
                 rows = batch.select(["review_id", "source", "text"]).take(refused).to_pylist()
                 for row, size in zip(rows, sizes[refused], strict=True):
-                    reason = "too_many_sentences" if size else "no_sentences"
+                    reason = "too_many_sentences" if size else NO_SENTENCES
                     rejected.append({**row, "reason": reason, "text": row["text"][:EXCERPT_CHARS]})
                 sentences = sentences.without(refused)
             yield batch, sentences
@@ -64,8 +64,17 @@ class Rejects:
     def count_split(self) -> dict[str, int]:
         """After the job: how many rows `split` rejected, by reason."""
         counts: Counter[str] = Counter()
-        for file in self.folder.parquet_files() if self.folder else []:
-            if file.name.startswith(_SPLIT_PREFIX):
-                with file.open() as content:
-                    counts.update(pq.ParquetFile(content).read(["reason"])["reason"].to_pylist())
+        for file in self._split_files():
+            with file.open() as content:
+                counts.update(pq.ParquetFile(content).read(["reason"])["reason"].to_pylist())
         return dict(counts)
+
+    def without_sentences(self, spark: SparkSession) -> DataFrame:
+        """After the job: the ids of the reviews in which `split` found no sentence."""
+        files = (file.for_spark_reader for file in self._split_files())
+        rows = spark.read.schema("review_id string, reason string").parquet(*files)
+        return rows.where(F.col("reason") == NO_SENTENCES).select("review_id")
+
+    def _split_files(self) -> list[Location]:
+        files = self.folder.parquet_files() if self.folder else []
+        return [file for file in files if file.name.startswith(_SPLIT_PREFIX)]

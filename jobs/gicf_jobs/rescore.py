@@ -7,7 +7,9 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from typing import Any
 
+from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from gicf_core.errors import GicfError, InputError
@@ -16,18 +18,25 @@ from gicf_jobs import console
 from gicf_jobs.access import check_shared
 from gicf_jobs.config import Settings
 from gicf_jobs.intake import accepted, describe_counts, take_in
-from gicf_jobs.outputs import identity
+from gicf_jobs.models import load_model
+from gicf_jobs.outputs import check_apart, identity
 from gicf_jobs.rejects import Rejects
+from gicf_jobs.score import log_summary
 from gicf_jobs.scoring import Scorer, Tally
 from gicf_jobs.session import spark_progress, start_spark
-from gicf_jobs.sources.rejections import EXCERPT_CHARS, REJECTED_FOLDER, SUPERSEDED, check_rejected
+from gicf_jobs.sources.rejections import NO_SENTENCES, REJECTED_FOLDER, SUPERSEDED, NoReviewsError, check_rejected
 from gicf_jobs.sources.reviews import Reviews
-from gicf_jobs.sources.source import Source
+from gicf_jobs.sources.source import Source, open_requested
+from gicf_jobs.storage import Location
+from gicf_jobs.tracking import track
+from gicf_jobs.warehouse import guards
 from gicf_jobs.warehouse import plan as states
 from gicf_jobs.warehouse.estimate import copying_seconds, scoring_seconds
 from gicf_jobs.warehouse.files import FILE_NAME, DataFile, as_lookup, check_rows, count_rows, read_files, write_files
 from gicf_jobs.warehouse.layout import UPDATED, Layout, choose_layout
 from gicf_jobs.warehouse.plan import Plan, planned
+from gicf_jobs.warehouse.record import next_record, request_as_recorded
+from gicf_jobs.warehouse.removals import write_removals
 from gicf_jobs.warehouse.rewriting import Rewrite, files_holding, rewrite
 from gicf_jobs.warehouse.table import Table
 from gicf_jobs.warehouse.work import Work
@@ -41,21 +50,6 @@ class Request:
     snapshot: bool
     settings: Settings
 
-    def check(self) -> None:
-        """Arrivals bring too few of the reviews to change anything about the whole table."""
-        table = self.table
-        if self.snapshot or not table.files:
-            return
-        if table.model_id != self.model.model_id:
-            raise InputError(
-                f"{table.location} was scored by the model {table.model_id}, not {self.model.model_id}. To change "
-                "the model, run --mode snapshot once on all the reviews. To keep it, name its version and not an alias."
-            )
-        if not self.settings.input.updated_col and any(column["name"] == UPDATED for column in table.columns):
-            raise InputError(
-                f"{table.location} was made with --updated-col. Give it, or an old row could undo an edit."
-            )
-
 
 @dataclass(frozen=True)
 class Outcome:
@@ -65,17 +59,66 @@ class Outcome:
     metrics: dict[str, float] = field(default_factory=dict)
 
 
+_COUNTS = (
+    "reviews_read reviews_scored reviews_reused reviews_recovered reviews_new reviews_edited reviews_outdated "
+    "reviews_deleted reviews_blanked reviews_held sentences files_rewritten bytes_rewritten bytes_added"
+)
+
+
+def bring_up_to_date(
+    model_name: str, name: str, output: str, snapshot: bool, dry: bool, settings: Settings
+) -> dict[str, Any]:
+    table = Table.open(Location.parse(output))
+    wanted, source = request_as_recorded(settings.input, table.record, snapshot), None
+    with _unless_no_arrivals(snapshot):
+        source = open_requested(name, wanted)
+        check_apart(table.location, source.locations)
+    table.check_committable()
+    model = load_model(model_name, settings)
+    if not snapshot:
+        guards.check_arrivals(table, model.model_id, wanted.settings)
+
+    def work(run_id: str | None) -> Outcome:
+        with _unless_no_arrivals(snapshot):
+            if source:
+                request = Request(model, source, table, snapshot, settings)
+                return rescore(request, run_id) if run_id else preview(request)
+        size = {"table_sentences": count_rows(table.files), "table_version": table.version}
+        return Outcome(dict.fromkeys(_COUNTS.split(), 0) | (size if run_id else {"estimated_seconds": 0}), {}, "empty")
+
+    if dry:
+        outcome = work(None)
+        return {**outcome.counts, "rejected": outcome.rejected, "model_id": model.model_id, "run_id": None}
+    with track(settings, "rescore") as run:
+        own = {key: value for key, value in settings.public().items() if key.startswith("rescore.")}
+        mode = "snapshot" if snapshot else "arrivals"
+        run.log_params(settings.for_scoring(model_name) | own | {"mode": mode, "output": table.location})
+        outcome = work(run.id)
+        if source:
+            run.log_dataset("scoring", source.name, outcome.digest)
+        run.log_metrics(outcome.metrics)
+        return log_summary(run, outcome.counts, outcome.rejected, model.model_id)
+
+
+@contextmanager
+def _unless_no_arrivals(snapshot: bool) -> Iterator[None]:
+    try:
+        yield
+    except NoReviewsError as nothing:
+        if snapshot:
+            raise
+        console.say(f"Nothing has arrived. {nothing}")
+
+
 def rescore(request: Request, run_id: str) -> Outcome:
     with _compared(request, run_id) as run:
-        if refusal := run.refusal():
-            raise InputError(refusal)
         return run.apply()
 
 
 def preview(request: Request) -> Outcome:
     """Reads what `rescore` reads, and writes nothing."""
     with _compared(request, "dry") as run:
-        if refusal := run.refusal():
+        if refusal := run.refusal(run.plan.blanked):
             console.warn(f"A real run would be refused. {refusal}")
         return run.estimate()
 
@@ -83,15 +126,19 @@ def preview(request: Request) -> Outcome:
 @contextmanager
 def _compared(request: Request, run_id: str) -> Iterator[_Rescoring]:
     started, table, model_id = time.monotonic(), request.table, request.model.model_id
-    spark = start_spark(request.settings.spark)
+    spark = start_spark(request.settings.spark.with_encrypted_scratch())
     check_shared(spark, table.location)
     reviews = take_in(spark, request.source)
+    if not request.snapshot:
+        guards.check_same_ids(table, reviews.columns)
+    if not table.record:
+        guards.check_nothing_lost(spark, table, reviews.columns, request.settings.input)
     kept = {name: reviews.frame.schema[name].dataType for name in reviews.kept}
-    layout = choose_layout(table, kept, bool(request.settings.input.updated_col), model_id, request.snapshot)
+    layout = choose_layout(table, kept, bool(reviews.columns.updated), model_id, request.snapshot)
     work = Work(table, identity([model_id, layout.schema.json(), request.settings.input.max_sentences]), run_id)
     with work.kept_on_failure(), spark_progress(spark, "rescore"):
         finished = work.finished_earlier()
-        with planned(reviews.frame, table, finished, layout, model_id) as plan:
+        with planned(reviews.frame, table, finished, layout, model_id, request.snapshot) as plan:
             yield _Rescoring(request, reviews, layout, work, finished, plan, started)
 
 
@@ -110,54 +157,60 @@ class _Rescoring:
         held = self.plan.counts[states.UNIDENTIFIED] and self.request.settings.rescore.hold_deletions
         return self.plan.counts[states.MISSING] if self.request.snapshot and not held else 0
 
-    def refusal(self) -> str | None:
-        """Why a snapshot looks truncated, if it does."""
-        settings, stored = self.request.settings.rescore, self.plan.stored
-        missing = self.plan.counts[states.MISSING] if self.request.snapshot else 0
-        if not settings.is_over("max_deleted_share", missing, stored):
-            return None
-        return (
-            f"{self.request.source.name} lacks {missing:,} of the table's {stored:,} reviews, above the limit of "
-            f"{settings.max_deleted_share * 100:g}%. Is it truncated? If it holds only recent reviews, use --mode "
-            "arrivals. If they are really gone, add --set rescore.max_deleted_share=1."
-        )
+    def refusal(self, blanked: int) -> str | None:
+        request, plan = self.request, self.plan
+        missing = plan.counts[states.MISSING] if request.snapshot else 0
+        return guards.too_many_removed(request.source.name, missing, blanked, plan.stored, request.settings.rescore)
 
     def estimate(self) -> Outcome:
         plan, table = self.plan, self.request.table
-        changing = [*states.PENDING, states.RESTAMPED, *[states.MISSING] * bool(self.deleted)]
+        changing = [*states.PENDING, states.RESTAMPED, states.BLANKED, *[states.MISSING] * bool(self.deleted)]
         size = sum(file.size for file in files_holding(table, plan.having(*changing)))
         seconds = time.monotonic() - self.started
         if not self.layout.rebuild:
             seconds += copying_seconds(plan.frame, size)
         if plan.to_score:
             seconds += scoring_seconds(accepted(self.reviews), self.request.model, plan.chars)
-        counts = self._counts(plan.to_score, sentences=0) | {"estimated_seconds": round(seconds)}
-        console.say(f"Dry run: {self._describe()}. Estimated time: {_duration(seconds)}.")
+        counts = self._counts(plan.to_score, 0, plan.blanked) | {"estimated_seconds": round(seconds)}
+        console.say(f"Dry run: {self._describe(plan.blanked)}. Estimated time: {_duration(seconds)}.")
         return Outcome(counts, self._rejected({}), self.reviews.digest)
 
     def apply(self) -> Outcome:
         table, work = self.request.table, self.work
+        if refusal := self.refusal(self.plan.blanked):
+            raise InputError(refusal)
         rejects = Rejects(work.rejected, self.request.settings.input.max_sentences)
         tally, scored = self._score(rejects)
         unsplit = rejects.count_split()
-        check_rejected(self.reviews.rejected | unsplit, self.reviews.rows, self.request.settings.input)
-        counts, rejected = self._counts(tally.reviews, tally.sentences), self._rejected(unsplit)
+        check_rejected(self.reviews.rejected | unsplit, self.reviews.rows, self.request.source.request)
+        blank, blanked = self._blank_reviews(rejects, NO_SENTENCES in unsplit)
+        if refusal := self.refusal(blanked):
+            raise InputError(refusal)
+        counts, rejected = self._counts(tally.reviews, tally.sentences, blanked), self._rejected(unsplit)
         if tally.reviews + counts["reviews_reused"] + sum(rejected.values()) != self.reviews.rows:
             raise GicfError(f"{self.request.source.name} changed while it was being scored. Nothing was committed.")
         fresh = [*scored, *self._recover()]
-        rewritten = self._rewrite(fresh)
+        rewritten = self._rewrite(fresh, blank, blanked)
         self._keep_rejected(rejects)
 
+        if self.layout.versioned and (self.plan.counts[states.BLANKED] or NO_SENTENCES in unsplit):
+            write_removals(blank.where(f"coalesce({UPDATED} > removed_at, true)"), UPDATED, False, work.removed)
+        whole = self.request.snapshot or not table.files
+        record = next_record(table.record, self.reviews.columns, self.request.settings.input, whole)
         changed = bool(fresh or rewritten.removed)
         with work.publishing([*fresh, *rewritten.added]) as added:
             if changed:
                 columns, model_id = self.layout.schema.jsonValue()["fields"], self.request.model.model_id
-                table.commit(added, rewritten.removed, work.run_id, columns=columns, model_id=model_id)
-        version = table.version + changed
+                table.commit(added, rewritten.removed, work.run_id, columns=columns, model_id=model_id, record=record)
+        version = table.version + changed if record == table.record else table.keep_record(record)
         work.clear(version)
 
         said = f"Committed version {version} of {table.location}" if changed else f"Nothing to do in {table.location}"
-        console.say(f"{said}: {self._describe()}.")
+        console.say(f"{said}: {self._describe(blanked)}.")
+        if self.plan.tied:
+            console.warn(
+                f"Reviews that changed while their --updated-col did not: {self.plan.tied:,}. Today's text wins."
+            )
         if rejected:
             console.say(f"Rejected: {describe_counts(rejected)}; see {table.location / REJECTED_FOLDER / work.run_id}.")
         counts |= {
@@ -202,32 +255,49 @@ class _Rescoring:
         check_rows(written, self.plan.recovered_rows)
         return written
 
-    def _rewrite(self, fresh: list[DataFile]) -> Rewrite:
+    def _blank_reviews(self, rejects: Rejects, any_unsplit: bool) -> tuple[DataFrame, int]:
+        """The plan's rows for reviews that now have no sentence, and how many of those the table holds."""
+        blank = self.plan.having(states.BLANKED)
+        if not any_unsplit:
+            return blank, self.plan.blanked
+        blank = blank.unionByName(
+            self.plan.frame.join(rejects.without_sentences(blank.sparkSession), "review_id", "left_semi")
+        )
+        return blank, blank.where("stored_rows is not null").count()
+
+    def _rewrite(self, fresh: list[DataFile], blank: DataFrame, blanked: int) -> Rewrite:
         plan, table = self.plan, self.request.table
         changed = sum(plan.counts[state] for state in (states.EDITED, states.OUTDATED, states.RESTAMPED))
-        if not (changed or self.deleted or (self.layout.rebuild and table.files)):
+        if not (changed or blanked or self.deleted or (self.layout.rebuild and table.files)):
             return Rewrite([], [])
-        # Old sentences go only where new ones were written: an edit that is rejected keeps its scores.
+        # Old sentences go only where new ones were written: an edit that is damaged keeps its scores.
         written = read_files(plan.frame.sparkSession, fresh, "review_id string, sentence_index int")
         replaced = plan.having(states.EDITED, states.OUTDATED).join(
             written.where("sentence_index = 0"), "review_id", "left_semi"
         )
         others = plan.having(states.RESTAMPED, *[states.MISSING] * bool(self.deleted))
-        changes = replaced.unionByName(others).withColumn("dropped", F.col("state") != states.RESTAMPED)
+        changes = replaced.unionByName(others).unionByName(blank.where("stored_rows is not null"))
+        changes = changes.withColumn("dropped", F.col("state") != states.RESTAMPED)
         return rewrite(table, self.layout, changes, self.work.folder / "rewritten")
 
     def _keep_rejected(self, rejects: Rejects) -> None:
-        if self.reviews.rejected:
-            rejects.write_unreadable(self.reviews.frame)
-        if self.plan.counts[states.OLDER]:
-            older = accepted(self.reviews).join(self.plan.having(states.OLDER), "review_id", "left_semi")
-            excerpt = F.substring("text", 1, EXCERPT_CHARS)
-            rejects.write_unreadable(older.withColumns({"reject_reason": F.lit(SUPERSEDED), "text": excerpt}))
+        """A superseded row is kept without its text, which its author has since changed or withdrawn."""
+        if not (self.reviews.rejected or self.plan.counts[states.OLDER]):
+            return
+        older = as_lookup(self.plan.having(states.OLDER).select("review_id", "state"), self.plan.counts[states.OLDER])
+        rows = self.reviews.frame.select("review_id", "source", "reject_reason", "text").join(
+            older, "review_id", "left"
+        )
+        reason = f"coalesce(reject_reason, if(state is null, null, '{SUPERSEDED}'))"
+        text = f"if(state is null and reject_reason != '{SUPERSEDED}', text, null)"
+        rejects.write_unreadable(
+            rows.selectExpr("review_id", "source", f"{reason} as reject_reason", f"{text} as text")
+        )
 
     def _rejected(self, unsplit: dict[str, int]) -> dict[str, int]:
         return dict(Counter(self.reviews.rejected) + Counter({SUPERSEDED: self.plan.counts[states.OLDER], **unsplit}))
 
-    def _counts(self, scored: int, sentences: int) -> dict[str, int]:
+    def _counts(self, scored: int, sentences: int, blanked: int) -> dict[str, int]:
         by_state = self.plan.counts
         held = by_state[states.MISSING] - self.deleted if self.request.snapshot else 0
         if held:
@@ -242,13 +312,14 @@ class _Rescoring:
             "reviews_recovered": self.plan.recovered,
             **{f"reviews_{state}": by_state[state] for state in states.PENDING},
             "reviews_deleted": self.deleted,
+            "reviews_blanked": blanked,
             "reviews_held": held,
             "sentences": sentences,
         }
 
-    def _describe(self) -> str:
+    def _describe(self, blanked: int) -> str:
         counts = {state: self.plan.counts[state] for state in (states.NEW, states.EDITED)} | {"deleted": self.deleted}
-        rare = {"with an earlier model or columns": self.plan.counts[states.OUTDATED]}
+        rare = {"blanked": blanked, "with an earlier model or columns": self.plan.counts[states.OUTDATED]}
         rare["already scored by a run that died"] = self.plan.recovered
         counts |= {name: count for name, count in rare.items() if count}
         return ", ".join(f"{count:,} {name}" for name, count in counts.items())

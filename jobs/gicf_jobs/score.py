@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from gicf_core.errors import GicfError, InputError
 from gicf_jobs import console
+from gicf_jobs.drafts import drafting
 from gicf_jobs.intake import accepted, describe_counts, take_in
 from gicf_jobs.outputs import SUCCESS_FILE, Output, check_apart, check_ours
 from gicf_jobs.session import spark_progress, start_spark, task_slots
@@ -21,8 +22,6 @@ if TYPE_CHECKING:
     from gicf_jobs.sources.source import Source
     from gicf_jobs.tracking import Run
 
-STAGING_PREFIX = ".staging-"
-
 
 def inputs(model: SentimentModel, source: Source, settings: Settings) -> dict[str, Any]:
     fingerprint = source.fingerprint or uuid.uuid4().hex
@@ -32,46 +31,52 @@ def inputs(model: SentimentModel, source: Source, settings: Settings) -> dict[st
 def check_output(target: Location, source: Source, overwrite: bool) -> None:
     check_apart(target, source.locations)
     check_ours(target, "score")
-    if (target / SUCCESS_FILE).exists() and not overwrite:
-        raise InputError(f"{target} already holds scores. Add --overwrite to replace them.")
+    _check_replaceable(target, overwrite)
     target.check_writable()
 
 
+def _check_replaceable(target: Location, overwrite: bool) -> None:
+    if (target / SUCCESS_FILE).exists() and not overwrite:
+        raise InputError(f"{target} already holds scores. Add --overwrite to replace them.")
+
+
 def score(
-    model: SentimentModel, source: Source, target: Location, settings: Settings, run: Run, quiet: bool = False
+    model: SentimentModel,
+    source: Source,
+    target: Location,
+    settings: Settings,
+    run: Run,
+    overwrite: bool,
+    quiet: bool = False,
 ) -> Output:
-    """Write beside the old table, and touch it only once the new one is whole."""
     from gicf_jobs.access import check_shared
     from gicf_jobs.rejects import Rejects
     from gicf_jobs.scoring import Scorer
 
-    spark = start_spark(settings.spark)
-    check_shared(spark, target)
-    reviews = take_in(spark, source, quiet)
-    existed, staging = target.exists(), target / f"{STAGING_PREFIX}{run.id}"
-    rejects = Rejects(staging / REJECTED_FOLDER / run.id, settings.input.max_sentences)
-    scorer = Scorer(spark, model)
-    try:
+    with drafting(target, "score", inputs(model, source, settings)) as draft:
+        _check_replaceable(target, overwrite)  # Another run may have finished since the first look.
+        spark = start_spark(settings.spark)
+        check_shared(spark, target)
+        reviews = take_in(spark, source, quiet)
+        rejects = Rejects(draft.folder / REJECTED_FOLDER / run.id, settings.input.max_sentences)
+        scorer = Scorer(spark, model)
         with spark_progress(spark, "score"):
             even, tasks = accepted(reviews), scorer.shipped.tasks_for(spark, reviews.text_chars)
             if scorer.shipped.is_transformer or not _splits_well(source, task_slots(spark)):
                 even = even.repartition(tasks, "review_id")
-            scorer.table(even, reviews.kept, rejects).write.parquet(staging.for_spark, mode="append")
+            scorer.table(even, reviews.kept, rejects).write.parquet(draft.folder.for_spark, mode="append")
             if reviews.rejected:
                 rejects.write_unreadable(reviews.frame)
         tally, rejected = scorer.tally(), reviews.rejected | rejects.count_split()
-        check_rejected(rejected, reviews.rows, settings.input)
+        check_rejected(rejected, reviews.rows, source.request)
         if tally.reviews + sum(rejected.values()) != reviews.rows:
             raise GicfError(f"{source.name} changed while it was being scored. Nothing was published.")
-    except BaseException:
-        (staging if existed else target).delete()
-        raise
-
-    counts = {"reviews_read": reviews.rows, "reviews_scored": tally.reviews, "reviews_reused": 0}
-    counts["sentences"] = tally.sentences
-    summary = {"counts": counts, "rejected": rejected, "digest": reviews.digest, "metrics": tally.metrics}
-    output = Output(target, "score", inputs(model, source, settings), summary)
-    _publish(staging, output)
+        counts = {"reviews_read": reviews.rows, "reviews_scored": tally.reviews, "reviews_reused": 0}
+        counts["sentences"] = tally.sentences
+        (draft.folder / SUCCESS_FILE).write_bytes(b"")  # A cluster may have turned Spark's own marker off.
+        output = draft.publish(
+            {"counts": counts, "rejected": rejected, "digest": reviews.digest, "metrics": tally.metrics}
+        )
     console.say(f"Scored {tally.sentences:,} sentences of {tally.reviews:,} reviews into {target}.")
     if rejected:
         console.say(f"Rejected: {describe_counts(rejected)}; see {target / REJECTED_FOLDER / run.id}.")
@@ -81,24 +86,6 @@ def score(
 def _splits_well(source: Source, slots: int) -> bool:
     """Whether Spark's own partitions keep every core busy. One row group or text file is one task."""
     return isinstance(source.reader, ParquetFiles) and source.reader.row_groups >= 4 * slots
-
-
-def _publish(staging: Location, output: Output) -> None:
-    """File by file, since object stores cannot rename a folder. `_SUCCESS` goes first and comes back last."""
-    target = output.location
-    new = [entry for entry, info in staging.entries(recursive=True) if info.is_file and entry.name.endswith(".parquet")]
-    Output(target, "score", {}, None).write()
-    (target / SUCCESS_FILE).delete()
-    for entry, _ in target.entries():
-        if entry != staging and entry.name.startswith(("part-", REJECTED_FOLDER, STAGING_PREFIX)):
-            entry.delete()
-    for entry in new:
-        destination = target / entry.path_below(staging)
-        destination.parent.make_folder()
-        entry.move_to(destination)
-    staging.delete()
-    output.write()
-    (target / SUCCESS_FILE).write_bytes(b"")
 
 
 def log_summary(run: Run, counts: Mapping[str, int], rejected: Mapping[str, int], model_id: str) -> dict[str, Any]:

@@ -49,6 +49,10 @@ class SparkSettings(Section):
     conf: dict[str, str | int | float | bool] = Field(default_factory=dict)
     """Further Spark properties, as in `--set spark.conf.spark.jars=driver.jar`."""
 
+    def with_encrypted_scratch(self) -> SparkSettings:
+        """The key ends with the process, so the shuffle files of a killed run hold no text for `forget` to miss."""
+        return self.model_copy(update={"conf": {"spark.io.encryption.enabled": "true", **self.conf}})
+
 
 def start_spark(settings: SparkSettings) -> SparkSession:
     """Start the session, or join the one that is running. It ends with the process."""

@@ -9,8 +9,8 @@ from typing import Any
 from rich.cells import cell_len
 from rich.console import Console
 
+from gicf_jobs.outputs import Output
 from gicf_jobs.pools import read_rows
-from gicf_jobs.storage import Location
 
 SHOWN_COMPLAINTS = 10
 # Blue and orange stay apart for colour-blind readers.
@@ -37,10 +37,10 @@ def show_review(sentences: Sequence[Mapping[str, Any]]) -> None:
     show_line(f"{sentences[0]['review_score']:.3f}  review")
 
 
-def show_hidden_complaints(scores: Location) -> None:
+def show_hidden_complaints(scores: Output) -> None:
     """For the demo, whose table is small and rated from 1 to 5."""
     columns = ["score", "label", "rating", "product", "sentence"]
-    rows = [row for file in scores.parquet_files() for rows in read_rows(file, columns) for row in rows]
+    rows = [row for file in scores.files_in() for rows in read_rows(file, columns) for row in rows]
     hidden = sorted(
         (row for row in rows if row["rating"] >= 4 and row["label"] == "negative"), key=lambda row: row["score"]
     )

@@ -152,6 +152,13 @@ class Location:
         with suppress(FileNotFoundError):
             (filesystem.delete_dir if self.is_folder() else filesystem.delete_file)(path)
 
+    def delete_if_empty(self) -> None:
+        if self.scheme == "file":  # Fails, where a test and then `delete` would race with another writer.
+            with suppress(OSError):
+                os.rmdir(self.path)
+        elif not self.entries():
+            self.delete()
+
     def new_probe(self) -> Location:
         """An unused name for a trial write, in the nearest folder that exists, so that no folder is left behind."""
         folder = self

@@ -16,8 +16,9 @@ from gicf_core.encoders.wordpieces import TOKENIZER_FILE, Wordpieces
 from gicf_core.model import SentimentModel, apply_head
 from gicf_core.text.tokens import UNKNOWN, tokeniser
 from gicf_jobs.context import Context, Job
+from gicf_jobs.drafts import Draft
 from gicf_jobs.labels import uniform_hash
-from gicf_jobs.outputs import Output, identity
+from gicf_jobs.outputs import identity
 from gicf_jobs.pools import TRAINING, balanced_quotas, read_pools, row_vectors, sample_pools
 from gicf_jobs.session import spark_progress
 from gicf_jobs.workers import Shipped, map_batches, ship_model
@@ -39,20 +40,18 @@ def inputs(context: Context) -> dict[str, Any]:
     return upstream | context.chosen("teacher.sentences")
 
 
-def run(context: Context, output: Output) -> dict[str, Any]:
+def run(context: Context, draft: Draft) -> dict[str, Any]:
     spark, prepared, teacher = context.spark, context.done["prepare"], context.teacher
     assert teacher
-    output.begin()
     shipped, wanted = ship_model(spark, teacher), context.settings.teacher.sentences
-    folder = output.location / "sentences"
-    folder.delete()
+    folder = draft.folder / "sentences"
 
     per_review = sum(prepared["sentences"].values()) / sum(prepared["reviews"].values())
     quotas = balanced_quotas(prepared["reviews"], math.ceil(1.6 * wanted / per_review))
-    reviews = sample_pools(read_pools(spark, prepared.location / "reviews"), prepared["reviews"], quotas)
+    reviews = sample_pools(read_pools(spark, prepared), prepared["reviews"], quotas)
     known = spark.createDataFrame([], _SCORED)
     if embedded := context.done.get("teacher.embed"):
-        vectors = read_pools(spark, embedded.location / "reviews").where(F.col("pool").isin(*TRAINING))
+        vectors = read_pools(spark, embedded).where(F.col("pool").isin(*TRAINING))
         reviews = reviews.join(vectors.select("review_id"), "review_id", "left_anti")
         known = _score_vectors(vectors, teacher.theta)
         wanted = max(0, wanted - vectors.agg(F.sum("size")).collect()[0][0])
@@ -64,9 +63,9 @@ def run(context: Context, output: Output) -> dict[str, Any]:
         scored = _consult(sentences.select("text", "tokens"), shipped).select("tokens", "score")
         shuffled = scored.unionByName(known).withColumn("draw", uniform_hash("tokens")).repartition(SHARDS, "draw")
         shuffled.sortWithinPartitions("draw").write.parquet(folder.for_spark)
-        _consult(listed, shipped).write.parquet((output.location / "words").for_spark, mode="overwrite")
+        _consult(listed, shipped).write.parquet((draft.folder / "words").for_spark, mode="overwrite")
     taught = spark.read.parquet(folder.for_spark_reader).count()
-    return {"identity": identity(output.inputs), "sentences": taught, "metrics": {"teach.sentences": taught}}
+    return {"identity": identity(draft.inputs), "sentences": taught, "metrics": {"teach.sentences": taught}}
 
 
 def choose_sentences(reviews: DataFrame, most: int) -> DataFrame:

@@ -17,8 +17,8 @@ from gicf_core.objective import Batch, Cost
 from gicf_core.selection import check_head, choose_head
 from gicf_jobs import console
 from gicf_jobs.context import Context, Job
+from gicf_jobs.drafts import Draft
 from gicf_jobs.labelled_sentences import read_band_sentences
-from gicf_jobs.outputs import Output
 from gicf_jobs.pools import VALIDATION, Row, Share, read_pool, row_vectors, training_pools
 from gicf_jobs.tracking import thin_curve
 
@@ -37,13 +37,12 @@ def inputs(context: Context) -> dict[str, Any]:
     }
 
 
-def run(context: Context, output: Output) -> dict[str, Any]:
+def run(context: Context, draft: Draft) -> dict[str, Any]:
     settings, pretrained = context.settings, context.done["pretrain"]
     weights = GROUP_WEIGHTS if settings.train.group_weight == "auto" else (settings.train.group_weight,)
     heads, costs = _fit(context, weights)
 
-    folder = context.done["embed"].location / "reviews"
-    held = [row for pool in VALIDATION for row in read_pool(folder, pool, [*_COLUMNS, "sentences"])]
+    held = [row for pool in VALIDATION for row in read_pool(context.done["embed"], pool, [*_COLUMNS, "sentences"])]
     validation = _as_batch(held)
     checks = [check_head(theta, validation) for theta in heads.theta.T]
     best = choose_head(checks)
@@ -59,12 +58,11 @@ def run(context: Context, output: Output) -> dict[str, Any]:
         "training": {"group_weight": weights[best], "gamma": heads.gamma},
         "profile": profile.describe(sentences, scores, _corpus_weights(context, validation)),
     }
-    encoder = (pretrained.location / "files").read_files()
+    encoder = {file.name: file.read_bytes() for file in pretrained.files_in("files")}
     band = _choose_band(context, assemble(encoder, theta, {**description, "neutral_band": 0.0}), scores)
     model = assemble(encoder, theta, {**description, "neutral_band": round(band, 6)})
 
-    output.begin()  # Only now, so that a collapsed run leaves the last good model in place.
-    output.location.write_files(model.files)
+    draft.folder.write_files(model.files)
     coverage = float(np.mean(neutral.classify(scores, band) != neutral.NEUTRAL))
     console.say(
         f"Validation reviews: {check.balanced_accuracy:.1%} balanced accuracy. Lambda {weights[best]:g}; "
@@ -95,7 +93,7 @@ def _fit(context: Context, weights: Sequence[float]) -> tuple[Heads, list[tuple[
         total_variance=PAPER_VARIANCE if context.settings.preset == "paper" else None,
     )
     share = Share(seed=context.settings.seed)
-    batches = map(_as_batch, share.balanced(embedded.location / "reviews", pools, _COLUMNS, settings.batch_reviews))
+    batches = map(_as_batch, share.balanced(embedded, pools, _COLUMNS, settings.batch_reviews))
     costs = []
     # One thread: the matrices are small, and the result then does not depend on the driver's cores.
     with console.progress("train") as show, threadpool_limits(1):

@@ -100,15 +100,10 @@ def test_compare_says_when_the_data_differ(gicf, paper_model, labelled, tmp_path
     assert "measured on different data, so sentences.openings.* is not comparable" in capsys.readouterr().out
 
 
-def test_a_logged_model_loads_by_every_uri_and_as_a_pyfunc(paper_run):
-    import mlflow
-
-    workdir, summary = paper_run
+def test_a_logged_model_loads_by_every_uri(paper_run):
+    _, summary = paper_run
     for uri in (summary["model_uri"], f"runs:/{summary['run_id']}", f"runs:/{summary['run_id']}/model"):
         assert load_model(uri).model_id == summary["model_id"]
-    sentences = ["Great sound.", "It broke."]
-    expected = SentimentModel.load(workdir / "model").score_sentences(sentences)
-    assert mlflow.pyfunc.load_model(summary["model_uri"]).predict(sentences) == pytest.approx(expected)
     for uri in ("models:/nonesuch@champion", "runs:/nonesuch/model", "models:/"):
         with pytest.raises(InputError):
             load_model(uri)

@@ -93,7 +93,7 @@ def test_many_contexts_without_ratings(gicf, paper_model, tmp_path):
     summary, table = run_entities(gicf, paper_model, rows, tmp_path)
     assert summary["contexts"] == len(table) == 100_000
     assert (table["0", "Ada Vane"]["mentions"], table["0", "Ada Vane"]["refit_score"]) == (10, None)
-    assert json.loads((tmp_path / "out" / "_gicf.json").read_text())["format_version"] == 1
+    assert json.loads((tmp_path / "out" / "_gicf.json").read_text())["format_version"] == 2
 
 
 def test_mistakes_are_refused_and_other_files_are_kept(gicf, paper_model, sample_reviews, tmp_path):

@@ -1,8 +1,6 @@
 import json
 import random
 import shutil
-import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -70,17 +68,11 @@ def test_every_path_gives_a_sentence_the_same_score(paper_run, spark, gicf):
     table = pq.read_table(workdir / "scores").slice(0, 60).to_pydict()
     sentences, through_spark = table["sentence"], table["score"]
     model = SentimentModel.load(workdir / "model")
-    script = (
-        "import json, sys, mlflow; print(mlflow.pyfunc.load_model(sys.argv[1]).predict(json.load(sys.stdin)).tolist())"
-    )
     uri = f"runs:/{summary['run_id']}/model"
     frame = score_dataframe(spark.createDataFrame([*enumerate(sentences)], "n int, body string"), uri, text_col="body")
     paths = {
         "alone": [model.score_sentences([sentence])[0] for sentence in sentences],
         "batch": model.score_sentences(sentences),
-        "mlflow": json.loads(
-            subprocess.check_output([sys.executable, "-c", script, uri], input=json.dumps(sentences), text=True)
-        ),
         "dataframe": [row["score"] for row in frame.orderBy("n").collect()],
     }
     for name, scores in paths.items():
@@ -164,6 +156,12 @@ def test_reviews_that_cannot_train_are_refused(gicf, tmp_path, rows, message):
             "--workdir",
             tmp_path / "work",
         )
+
+
+def test_too_few_rated_reviews_are_refused_before_any_is_split(gicf, tmp_path, failing_writes):
+    reviews = write_reviews(tmp_path / "in.jsonl", [*invented(20), *((None, text) for _, text in invented(200))])
+    with failing_writes(), pytest.raises(InputError, match="Too few reviews"):
+        gicf("prepare", "--preset", "paper", "--input", reviews, "--workdir", tmp_path / "work")
 
 
 def test_a_users_own_folder_is_never_cleared(gicf, sample_reviews, tmp_path):

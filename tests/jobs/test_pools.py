@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from gicf_jobs.outputs import Output
 from gicf_jobs.pools import Share, balanced_quotas, pool_files, thin
 from gicf_jobs.storage import Location
 
@@ -14,10 +15,11 @@ from gicf_jobs.storage import Location
 @pytest.fixture
 def folder(tmp_path):
     for pool, parts in {"negative": [[0]], "positive": [range(1, 40), range(40, 43), range(43, 60)]}.items():
-        (tmp_path / f"pool={pool}").mkdir()
+        (own := tmp_path / "reviews" / f"pool={pool}").mkdir(parents=True)
         for index, values in enumerate(parts):
-            pq.write_table(pa.table({"n": list(values)}), tmp_path / f"pool={pool}" / f"{index}.parquet")
-    return Location.parse(tmp_path)
+            pq.write_table(pa.table({"n": list(values)}), own / f"{index}.parquet")
+    files = sorted(str(path.relative_to(tmp_path)) for path in tmp_path.rglob("*.parquet"))
+    return Output(Location.parse(tmp_path), "prepare", {}, {}, files)
 
 
 @pytest.mark.parametrize("workers", [1, 2, 3, 5])

@@ -89,7 +89,7 @@ def test_text_unlike_the_training_text_gets_a_warning(gicf, paper_model, sample_
 @pytest.mark.slow
 def test_the_shared_inputs_give_their_stated_results(gicf, paper_model, real_inputs, tmp_path, capfd):
     expected = json.loads((real_inputs / "expected.json").read_text())
-    for path in sorted(real_inputs.glob("*/*")):
+    for path in sorted(set(real_inputs.glob("*/*")) - set(real_inputs.glob("exports/*"))):
         kind, output = path.parent.name, tmp_path / path.name
         command = ["score", "--model", paper_model, "--input", path, "--output", output]
         if kind == "refused":

@@ -35,7 +35,7 @@ def score(
     with track(settings, "score") as run:
         run.log_params(settings.for_scoring(model))
         with run.timed("score"):
-            table = job.score(loaded, source, target, settings, run)
+            table = job.score(loaded, source, target, settings, run, overwrite)
         run.log_dataset("scoring", source.name, table["digest"])
         run.log_metrics(table["metrics"])
         return job.log_summary(run, table["counts"], table["rejected"], loaded.model_id)

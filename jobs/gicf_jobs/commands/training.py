@@ -90,18 +90,21 @@ def run_everything(context: Context, test: Source | None, scoring: bool, by: str
 @shared_options("preset")
 def demo(settings: Settings, as_json: bool, workdir: Workdir = "gicf-demo") -> Result:
     """Run the whole pipeline on a bundled sample of model-written reviews."""
+    from gicf_jobs.outputs import Output
     from gicf_jobs.showing import show_hidden_complaints
     from gicf_jobs.storage import Location
 
     sample = Location.parse(workdir) / "sample" / "reviews.jsonl"
     content = (resources.files("gicf_jobs") / "sample" / "reviews.jsonl").read_bytes()
     sample.parent.check_writable()
-    if not sample.exists() or sample.read_bytes() != content:
+    if not sample.exists():
         sample.write_bytes(content)
+    elif sample.read_bytes() != content:
+        raise InputError(f"{sample} is not the demo's sample, and will not be replaced. Choose another --workdir.")
     context = open_context(settings, str(sample), workdir, "product")
     summary = run_everything(context, None, True, "product", "demo")
-    if not as_json:
-        show_hidden_complaints(context.workdir / "scores")
+    if not as_json and (scores := Output.read(context.workdir / "scores")):
+        show_hidden_complaints(scores)
     return summary
 
 

@@ -35,34 +35,9 @@ def rescore(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Print the counts and an estimated time.")] = False,
 ) -> Result:
     """Keep a Delta table current, scoring only the reviews that are new or edited."""
-    from gicf_jobs.outputs import check_apart
-    from gicf_jobs.sources.source import open_source
-    from gicf_jobs.storage import Location
+    from gicf_jobs.rescore import bring_up_to_date
 
-    source, target = open_source(name, settings.input, need_id=True), Location.parse(output)
-    check_apart(target, source.locations)
-
-    from gicf_jobs import rescore as job
-    from gicf_jobs.models import load_model
-    from gicf_jobs.score import log_summary
-    from gicf_jobs.tracking import track
-    from gicf_jobs.warehouse.table import Table
-
-    table = Table.open(target)
-    table.check_committable()
-    loaded = load_model(model, settings)
-    request = job.Request(loaded, source, table, mode is Mode.SNAPSHOT, settings)
-    request.check()
-    if dry_run:
-        outcome = job.preview(request)
-        return {**outcome.counts, "rejected": outcome.rejected, "model_id": loaded.model_id, "run_id": None}
-    with track(settings, "rescore") as run:
-        own = {key: value for key, value in settings.public().items() if key.startswith("rescore.")}
-        run.log_params(settings.for_scoring(model) | own | {"mode": mode.value, "output": target})
-        outcome = job.rescore(request, run.id)
-        run.log_dataset("scoring", source.name, outcome.digest)
-        run.log_metrics(outcome.metrics)
-        return log_summary(run, outcome.counts, outcome.rejected, loaded.model_id)
+    return bring_up_to_date(model, name, output, mode is Mode.SNAPSHOT, dry_run, settings)
 
 
 @app.command()
@@ -71,6 +46,7 @@ def forget(
     settings: Settings,
     ids: Annotated[str, typer.Option(metavar="SRC", help="One review id on each line, or a table with an id column.")],
     output: TableFolder,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Print what would be erased.")] = False,
 ) -> Result:
     """Erase reviews from a rescored table and its history."""
     from gicf_jobs import forget as job
@@ -83,7 +59,9 @@ def forget(
     if table.version == NO_VERSION and not (table.location / WORK_FOLDER).exists():
         raise InputError(f"{table.location} holds no table from `gicf rescore`.")
     table.check_committable()
-    id_list = IdList.open(ids, settings.input)
+    id_list = IdList.open(ids, settings.input, table.record)
+    if dry_run:
+        return {**job.preview(table, id_list, settings), "run_id": None}
     with track(settings, "forget") as run:
         run.log_params({"output": table.location})
         counts = job.forget(table, id_list, settings, run.id)

@@ -15,12 +15,12 @@ from gicf_core.model import SentimentModel
 from gicf_jobs import console
 from gicf_jobs.access import check_shared
 from gicf_jobs.config import Settings
+from gicf_jobs.drafts import drafting
 from gicf_jobs.entities.figures import context_label, draw_entity
 from gicf_jobs.entities.mentions import find_mentions, mention_figures, strongest_quotes
 from gicf_jobs.entities.refits import refit_scores
 from gicf_jobs.intake import accepted, describe_counts, take_in
 from gicf_jobs.labels import proportion
-from gicf_jobs.outputs import Output
 from gicf_jobs.scoring import quoted
 from gicf_jobs.session import spark_progress, start_spark
 from gicf_jobs.showing import show_table
@@ -47,31 +47,30 @@ def measure_entities(
         console.warn("These reviews have no usable ratings, so there are no refit scores.")
     spellings = {entity.name: entity.aliases for entity in entities}
     inputs = {"model_id": model.model_id, "source": reviews.digest, "entities": spellings, "run_id": run.id}
-    with ExitStack() as caches, spark_progress(spark, "entities"):
+    with drafting(target, "entities", inputs) as draft, ExitStack() as caches, spark_progress(spark, "entities"):
         table = _cached(_table(reviews, entities, ship_model(spark, model), caches), caches)
         counts = table.groupBy("entity").agg(F.count("*"), F.sum("mentions"), F.count("mention_score")).collect()
         leading, shown = _leading_rows(table)
-        output = Output(target, "entities", inputs, None)
-        output.begin()  # Only now, so that a failure above leaves the last table in place.
-        table.write.parquet(target.for_spark, mode="append")
+        table.write.parquet(draft.folder.for_spark, mode="append")
+        figures = {}
+        for number, name in enumerate(names, 1):
+            if contexts := [row["context"] for row in leading if row["entity"] == name]:
+                file = f"{number}-{re.sub('[^a-z0-9]+', '-', name.lower())[:40].strip('-')}.png"
+                others = [other for other in names if other != name]
+                picture = draw_entity([name, *others], contexts, shown, reviews.kept[0])
+                (draft.folder / FIGURES_FOLDER / file).write_bytes(picture)
+                run.log_file(f"figures/{file}", picture)
+                figures[name] = str(target / FIGURES_FOLDER / file)
+        totals = {"reviews_read": reviews.rows, "contexts": counts[0][1] if counts else 0}
+        summary = {**totals, "rejected": reviews.rejected, "mentions": {row[0]: row[2] for row in counts}}
+        draft.publish(summary)
 
-    figures = {}
-    for number, name in enumerate(names, 1):
-        if contexts := [row["context"] for row in leading if row["entity"] == name]:
-            file = target / FIGURES_FOLDER / f"{number}-{re.sub('[^a-z0-9]+', '-', name.lower())[:40].strip('-')}.png"
-            others = [other for other in names if other != name]
-            file.write_bytes(draw_entity([name, *others], contexts, shown, reviews.kept[0]))
-            run.log_file(f"figures/{file.name}", file.read_bytes())
-            figures[name] = str(file)
     for name, contexts, mentions, enough in sorted(counts, key=lambda row: names.index(row[0])):
         console.say(f"{name}: {mentions:,} mentions; enough for a score in {enough:,} of {contexts:,} contexts.")
     if reviews.rejected:
         console.say(f"Rejected: {describe_counts(reviews.rejected)}.")
     console.say(f"Wrote {target}" + (f", with figures in {FIGURES_FOLDER}/." if figures else "."))
-    totals = {"reviews_read": reviews.rows, "contexts": counts[0][1] if counts else 0}
     run.log_metrics(totals)
-    summary = {**totals, "rejected": reviews.rejected, "mentions": {row[0]: row[2] for row in counts}}
-    output.complete(summary)
     return {**summary, "figures": figures, "leading": leading, "model_id": model.model_id, "run_id": run.id}
 
 

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import lru_cache
 
 from gicf_core.errors import InputError
-from gicf_jobs.sources.settings import InputSettings
+from gicf_jobs.sources.settings import InputSettings, Request
 
 # Folded names, in tiers from the most telling. Two columns in the best tier present are ambiguous.
 _TEXT = (
@@ -59,20 +59,13 @@ class Columns:
     kept: dict[str, str]
     """By output name."""
     notes: tuple[str, ...]
+    names: tuple[str, ...]
+    """All that the source has."""
 
     @property
     def used(self) -> list[str]:
         roles = [self.text, self.rating, self.date, self.updated, *self.ids, *self.kept.values()]
         return list(dict.fromkeys(name for name in roles if name is not None))
-
-
-@dataclass(frozen=True)
-class Request:
-    """What the user set and what the command needs."""
-
-    settings: InputSettings
-    need_rating: bool = False
-    need_id: bool = False
 
 
 @lru_cache(maxsize=4096)
@@ -99,6 +92,10 @@ def count_known(names: Sequence[str]) -> int:
     return len(_KNOWN.intersection(map(fold, names)))
 
 
+def names_review_id(name: str) -> bool:
+    return fold(name) in _ID[0].split()
+
+
 def same_role(one: str, other: str) -> bool:
     """Whether both are usual names of a rating, or both of a date."""
     return any({fold(one), fold(other)} <= set(" ".join(tiers).split()) for tiers in (_RATING, _DATE))
@@ -121,7 +118,7 @@ def choose_columns(
 ) -> Columns:
     """`sample` gives a column's first values, and is called only to judge a doubtful id."""
     settings = request.settings
-    chooser = _Chooser(where, names)
+    chooser = _Chooser(where, names, request.inherited)
     text = chooser.choose("text", settings.text_col, _TEXT, required=True)
     assert text is not None
     rating = chooser.choose("rating", settings.rating_col, _RATING, required=request.need_rating)
@@ -135,12 +132,12 @@ def choose_columns(
     notes = [f"Columns: {', '.join(each for each in chosen if each != 'no updated')}.", *chooser.notes]
     if unused := [name for name in names if fold(name) in _OTHER_TEXT and name != text]:
         notes.append(f"Text that is not scored: {_listed(unused)}.")
-    return Columns(text, rating, date, updated, ids, kept, tuple(notes))
+    return Columns(text, rating, date, updated, ids, kept, tuple(notes), tuple(names))
 
 
 class _Chooser:
-    def __init__(self, where: str, names: Sequence[str]) -> None:
-        self.where, self.names = where, names
+    def __init__(self, where: str, names: Sequence[str], inherited: Collection[str]) -> None:
+        self.where, self.names, self.inherited = where, names, inherited
         self.notes: list[str] = []
 
     def choose(self, role: str, given: str | None, tiers: Sequence[str], required: bool) -> str | None:
@@ -170,6 +167,12 @@ class _Chooser:
             return self.names[found[0]]
         if is_position(given) and 1 <= int(given) <= len(self.names):
             return self.given(self.names[int(given) - 1], option)
+        if option in self.inherited:
+            off = "" if option in ("--text-col", "--id-col") else f", or go without it with {option} none"
+            raise InputError(
+                f"{self.where}: the table was built from the column '{given}', which is not among "
+                f"{_listed(self.names)}. Confirm its new name with {option} NAME{off}."
+            )
         near = get_close_matches(given, self.names, n=1)
         hint = f" Did you mean '{near[0]}'?" if near else " Positions start at 1." * is_position(given)
         raise InputError(f"{self.where}: no column '{given}' ({option}) among {_listed(self.names)}.{hint}")
@@ -180,7 +183,7 @@ class _Chooser:
             return tuple(dict.fromkeys(self.given(name, "--id-col") for name in given))
         found = [] if given else self._best_tier(_ID)
         doubt = f"{_listed(found)} could each be the id" if len(found) > 1 else None
-        if len(found) == 1 and fold(found[0]) not in _ID[0].split():
+        if len(found) == 1 and not names_review_id(found[0]):
             doubt = _doubt_about_id(found[0], sample(found[0]), versioned)
         if found and not doubt:
             return (found[0],)

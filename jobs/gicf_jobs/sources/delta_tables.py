@@ -8,8 +8,10 @@ from urllib.parse import unquote
 import pyarrow as pa
 
 from gicf_core.errors import InputError
-from gicf_jobs.sources.columns import Request, choose_columns
+from gicf_jobs.sources.columns import choose_columns
 from gicf_jobs.sources.parquet_files import ParquetFiles, first_values, leaves
+from gicf_jobs.sources.rejections import NoReviewsError
+from gicf_jobs.sources.settings import Request
 from gicf_jobs.storage import Location
 
 if TYPE_CHECKING:
@@ -35,7 +37,7 @@ def open_delta(name: str, location: Location, request: Request) -> tuple[Parquet
     except DeltaError as error:
         raise InputError(f"{name}: cannot be read as a Delta table ({error}).") from None
     if not paths:
-        raise InputError(f"{name}: no reviews. The table is empty.")
+        raise NoReviewsError(name, "The table is empty.")
     files = [Location.parse(path) if "://" in path else location / path for path in sorted(map(unquote, paths))]
     partition_keys = table.metadata().partition_columns
     if not all(f"/{key}=" in unquote(file.path) for file in files for key in partition_keys):

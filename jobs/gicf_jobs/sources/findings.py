@@ -7,10 +7,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from gicf_core.errors import InputError
-from gicf_jobs.sources.columns import Request
 from gicf_jobs.sources.dates import settle_order
 from gicf_jobs.sources.ratings import Rating, RatingScale, detect_scale
-from gicf_jobs.sources.settings import DateOrder
+from gicf_jobs.sources.settings import DateOrder, Request
 
 
 @dataclass

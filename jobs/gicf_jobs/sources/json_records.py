@@ -40,6 +40,7 @@ def read_json(file: File, encoding: str, settings: InputSettings) -> Contents:
 def _path_to_reviews(file: File, head: str, settings: InputSettings) -> str:
     """ijson's name for the outermost objects that have a text field; empty for the top level."""
     with_text, rated, lists, documents, by_column = [], set(), [], 0, False
+    empty: list[str] = []
     with suppress(ijson.JSONError, UnicodeError):  # the sample ends anywhere
         parsable = re.sub(r"NaN|-?Infinity", "0", head)  # Python writes these, and they would end the search early.
         events = ijson.parse(io.BytesIO(parsable.encode(errors="replace")), multiple_values=True)
@@ -54,11 +55,15 @@ def _path_to_reviews(file: File, head: str, settings: InputSettings) -> str:
                 rated.add(".".join(parts[:depth]))
             elif event == "start_map" and depth == len(parts):
                 lists.append(prefix)
+            elif event == "end_array":
+                empty.append(prefix)
             documents += event == "start_map" and not prefix
     if by_column and not with_text and documents == 1:
         raise InputError(f"{file}: this JSON is laid out by column. Save one object a review (orient='records').")
     if re.match(r"\[\s*]", head):
         return "item"
+    if not (with_text or rated or any(lists)) and documents == 1 and empty:
+        return f"{empty[0]}.item"  # An API's answer for a day without reviews.
     if not with_text:  # A lone document's list of objects has the names that the user must choose from.
         return min(lists if documents < 2 else [], key=len, default="")
     # An API's answer has a `message` of its own, and a review may hold a list of replies.

@@ -7,11 +7,23 @@ from collections.abc import Mapping
 from pyspark.sql import DataFrame
 
 from gicf_jobs.sources import rejections
-from gicf_jobs.sources.columns import Columns, Request
+from gicf_jobs.sources.columns import Columns
 from gicf_jobs.sources.hex_digits import lower_hex
-from gicf_jobs.sources.settings import DateOrder
+from gicf_jobs.sources.settings import DateOrder, Request
 
 _VISIBLE = r"'[^\\s\\p{Z}\\p{Cc}\\p{Cf}]'"
+# Pandas and Excel hold whole numbers as floats. They write 100 as 100.0, and a long id as 1.23457E+17.
+POINT_ZERO = r"(^|\|)(-?\d+)\.0+(?=\||$)"
+_ROUNDED = r"(^|\|)-?(\d\.\d+[eE]\+?\d+|\d[eE]\+\d+|\d{16,}\.0+)(\||$)"
+
+
+def whole_id(value: str) -> str:
+    """SQL for an id without the `.0` of a float."""
+    return f"if(contains({value}, '.0'), regexp_replace({value}, r'{POINT_ZERO}', '$1$2'), {value})"
+
+
+def is_rounded_id(value: str) -> str:
+    return f"coalesce({value} rlike r'{_ROUNDED}', false)"
 
 
 def judge_rows(rows: DataFrame, columns: Columns, request: Request) -> DataFrame:
@@ -22,12 +34,15 @@ def judge_rows(rows: DataFrame, columns: Columns, request: Request) -> DataFrame
     blank = f"text is null or not (left(text, 8) rlike {_VISIBLE} or text rlike {_VISIBLE})"
     reason = f"""case
         when damage is not null then damage
+        when rounded then '{rejections.ROUNDED_ID}'
         when {too_long} then '{rejections.TOO_LONG}'
         when {blank} then '{rejections.BLANK_TEXT}'
         when {request.need_id} and given_id is null then '{rejections.MISSING_ID}'
     end"""
-    with_id = rows.selectExpr("*", f"{_joined_id(len(columns.ids))} as given_id")
-    return with_id.selectExpr("*", f"{reason} as reason")
+    written = _joined_id(len(columns.ids))
+    marked = rows.selectExpr("*", f"{request.need_id} and {is_rounded_id(written)} as rounded")
+    with_id = marked.selectExpr("*", f"if(rounded, null, {whole_id(written)}) as given_id")
+    return with_id.selectExpr("*", f"{reason} as reason").drop("rounded")
 
 
 def _joined_id(parts: int) -> str:

@@ -11,6 +11,7 @@ from fnmatch import fnmatchcase
 from pyarrow import fs
 
 from gicf_core.errors import InputError
+from gicf_jobs.sources.rejections import NoReviewsError
 from gicf_jobs.storage import Location
 
 FORMATS_BY_SUFFIX = {
@@ -57,6 +58,8 @@ def list_files(name: str) -> tuple[list[Location], list[File]]:
         hint = f" For a catalog table, write table:{name}." if like_table else ""
         raise InputError(f"{name}: no such file or folder.{hint}")
     if not matches:
+        if Location.parse(_WILDCARD.split(name)[0].rpartition("/")[0] or ".").is_folder():
+            raise NoReviewsError(name, "In that folder, no file matches.")
         raise InputError(f"{name}: no file matches.")
     files: dict[Location, File] = {}
     for location, info in matches:

@@ -12,9 +12,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from gicf_core.errors import InputError
-from gicf_jobs.sources.columns import Columns, Request, choose_columns
+from gicf_jobs.sources.columns import Columns, choose_columns
 from gicf_jobs.sources.listing import File, common_folder, spread
 from gicf_jobs.sources.records import as_text
+from gicf_jobs.sources.rejections import NoReviewsError
+from gicf_jobs.sources.settings import Request
 from gicf_jobs.storage import Location
 
 CHECKED_FOOTERS = 2_000
@@ -61,7 +63,7 @@ def open_parquet(name: str, files: Sequence[File], request: Request) -> tuple[Pa
         footers = dict(zip(checked, threads.map(_footer, checked), strict=True))
     schemas = {file: footer.schema.to_arrow_schema() for file, footer in footers.items()}
     if len(footers) == len(files) and not any(footer.num_rows for footer in footers.values()):
-        raise InputError(f"{name}: no reviews. It has no rows.")
+        raise NoReviewsError(name, "It has no rows.")
     types = {file: dict(leaves(schema)) for file, schema in schemas.items()}
     base, partition_keys = _partitioning(files)
     names = list(dict.fromkeys([*(column for each in types.values() for column in each), *partition_keys]))

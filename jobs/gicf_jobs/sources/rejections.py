@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from gicf_core.errors import InputError
-from gicf_jobs.sources.settings import InputSettings
+from gicf_jobs.sources.settings import Request
 
 BLANK_TEXT = "blank_text"
 TOO_LONG = "too_long"
@@ -11,30 +11,41 @@ MALFORMED = "malformed"
 BAD_ENCODING = "bad_encoding"
 REPEATED_HEADER = "repeated_header"
 MISSING_ID = "missing_id"
+ROUNDED_ID = "rounded_id"
 DUPLICATE = "duplicate"
 CONFLICTING_ID = "conflicting_id"
 SUPERSEDED = "superseded"
+NO_SENTENCES = "no_sentences"
 # Not a row's fault: an executor sends back this reason, and a message, when the whole file is unreadable.
 REFUSED = "refused"
 
 REJECTED_FOLDER = "_rejected"
 EXCERPT_CHARS = 1_000
 
-_HARMLESS = frozenset({BLANK_TEXT, "no_sentences", SUPERSEDED, REPEATED_HEADER})
+_HARMLESS = frozenset({BLANK_TEXT, NO_SENTENCES, SUPERSEDED, REPEATED_HEADER})
 _REMEDIES = {
     TOO_LONG: "Raise input.max_review_chars if such reviews are real.",
     "too_many_sentences": "Raise input.max_sentences if such reviews are real.",
     MALFORMED: "Check the file; for CSV, also input.separator and input.quoting.",
     BAD_ENCODING: "Set input.encoding.",
     MISSING_ID: "Check --id-col.",
+    ROUNDED_ID: "These ids went through a float and lost digits. Export them as text.",
     CONFLICTING_ID: "Check --id-col, or set --updated-col if these rows are versions of one review.",
 }
 
 
+class NoReviewsError(InputError):
+    """The source exists and has no rows, which for one day's arrivals is no mistake."""
+
+    def __init__(self, name: str, cause: str) -> None:
+        super().__init__(f"{name}: no reviews. {cause}")
+
+
 def check_rejected(
-    counts: Mapping[str, int], rows: int, settings: InputSettings, examples: Mapping[str, str] | None = None
+    counts: Mapping[str, int], rows: int, request: Request, examples: Mapping[str, str] | None = None
 ) -> None:
     """Raise if too many of the rows are bad, or none is left. `examples` has one row's source by reason."""
+    settings = request.settings
     bad = {reason: count for reason, count in counts.items() if count and reason not in _HARMLESS}
     bad_rows = sum(bad.values())
     if settings.is_over("max_rejected_share", bad_rows, rows):
@@ -44,7 +55,7 @@ def check_rejected(
             f"{bad_rows:,} of {rows:,} rows are bad, above the limit of {percent:g}% "
             f"(input.max_rejected_share): {_summary(bad, examples or {})}. {remedy}".strip()
         )
-    if rows and sum(counts.values()) >= rows:
+    if rows and sum(counts.values()) >= rows and (bad or not request.may_be_empty):
         hint = "" if bad else " Check --text-col."
         raise InputError(f"No row has a review to score: {_summary(counts, examples or {})}.{hint}")
 

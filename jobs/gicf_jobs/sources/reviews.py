@@ -15,7 +15,7 @@ from gicf_jobs.sources.judging import hash_rows, judge_repeated_ids, judge_rows,
 from gicf_jobs.sources.loading import failures_explained, load
 from gicf_jobs.sources.profile import Profile, profile_rows
 from gicf_jobs.sources.ratings import RatingScale
-from gicf_jobs.sources.rejections import EXCERPT_CHARS, REFUSED, check_rejected
+from gicf_jobs.sources.rejections import EXCERPT_CHARS, REFUSED, NoReviewsError, check_rejected
 from gicf_jobs.sources.source import Source
 from gicf_jobs.sources.spark_tables import SparkTable
 
@@ -34,6 +34,7 @@ class Reviews:
     digest: str
     """Of the ids, texts, ratings and dates, whatever the order of the rows."""
     kept: list[str]
+    columns: Columns
     has_id: bool
     scale: RatingScale | None
     ratings: list[tuple[float, int]]
@@ -61,7 +62,7 @@ def read_reviews(spark: SparkSession, source: Source) -> Reviews:
         rows = judge_repeated_ids(rows)
         profile = _profile(source, rows, columns, find_repeats=False)
     try:
-        check_rejected(profile.rejected, profile.rows, source.request.settings, profile.examples)
+        check_rejected(profile.rejected, profile.rows, source.request, profile.examples)
     except InputError as error:
         raise InputError(f"{source.name}: {error}") from None
 
@@ -77,6 +78,7 @@ def read_reviews(spark: SparkSession, source: Source) -> Reviews:
         text_chars=profile.text_chars,
         digest=profile.digest,
         kept=list(columns.kept),
+        columns=columns,
         has_id=bool(columns.ids),
         scale=scale,
         ratings=[
@@ -95,7 +97,7 @@ def _profile(source: Source, rows: DataFrame, columns: Columns, find_repeats: bo
     if REFUSED in profile.examples:
         raise InputError(profile.examples[REFUSED])
     if not profile.rows:
-        raise InputError(f"{source.name}: no reviews. It has no rows.")
+        raise NoReviewsError(source.name, "It has no rows.")
     return profile
 
 

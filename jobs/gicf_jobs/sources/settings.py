@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import codecs
+from dataclasses import dataclass
 from typing import Any, Literal
 
 from pydantic import Field, field_validator
@@ -93,3 +94,15 @@ class InputSettings(Section):
         if value is not None and (len(value) != 1 or value in '"\r\n'):
             raise ValueError("give one character other than a quote or a line end, or the word tab")
         return value
+
+
+@dataclass(frozen=True)
+class Request:
+    """What the user set and what the command needs."""
+
+    settings: InputSettings
+    need_rating: bool = False
+    need_id: bool = False
+    may_be_empty: bool = False
+    inherited: frozenset[str] = frozenset()
+    """The options, such as `--id-col`, whose columns a table has recorded and the user did not give."""

@@ -9,13 +9,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from gicf_core.errors import InputError
-from gicf_jobs.sources.columns import Request
+from gicf_jobs.outputs import Output
 from gicf_jobs.sources.credentials import mask_url
 from gicf_jobs.sources.delta_tables import is_delta, open_delta
 from gicf_jobs.sources.imdb_folders import imdb_reviews
 from gicf_jobs.sources.listing import FORMATS_BY_SUFFIX, File, data_files, list_files
 from gicf_jobs.sources.parquet_files import ParquetFiles, is_parquet, open_parquet
-from gicf_jobs.sources.settings import InputSettings
+from gicf_jobs.sources.rejections import NoReviewsError
+from gicf_jobs.sources.settings import InputSettings, Request
 from gicf_jobs.sources.spark_tables import SparkTable, needs_spark, open_spark_table
 from gicf_jobs.sources.text_files import IMDB_FORMAT, TextFiles, open_text_files
 from gicf_jobs.storage import Location
@@ -36,7 +37,11 @@ class Source:
 
 
 def open_source(name: str, settings: InputSettings, *, need_rating: bool = False, need_id: bool = False) -> Source:
-    request = Request(settings, need_rating, need_id)
+    return open_requested(name, Request(settings, need_rating, need_id))
+
+
+def open_requested(name: str, request: Request) -> Source:
+    settings = request.settings
     if needs_spark(name, settings):
         table = open_spark_table(name, settings)
         locations = [table.location] if table.location else []
@@ -61,8 +66,10 @@ def _open_path(name: str, request: Request) -> Source:
         return Source(name, [location], _fingerprint(snapshot, settings), notes, request, table)
 
     locations, found = list_files(name)
+    if location.is_folder() and (output := Output.read(location)) and output.job == "score":
+        found = [file for file in found if file.location.path_below(location) in output.files]
     if not found:
-        raise InputError(f"{name}: no reviews. The folder has no files.")
+        raise NoReviewsError(name, "The folder has no files.")
     reader: TextFiles | ParquetFiles
     if files := imdb_reviews(name, found, for_training=request.need_rating):
         as_imdb = replace(request, settings=settings.model_copy(update={"format": IMDB_FORMAT}))

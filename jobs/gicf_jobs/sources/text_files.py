@@ -10,7 +10,7 @@ from itertools import chain
 from typing import NamedTuple
 
 from gicf_core.errors import InputError
-from gicf_jobs.sources.columns import Columns, Request, choose_columns, fold, matching, same_role
+from gicf_jobs.sources.columns import Columns, choose_columns, fold, matching, same_role
 from gicf_jobs.sources.dates import Readings, parse_date
 from gicf_jobs.sources.decoding import UNDECODABLE, detect_encoding, open_bytes, open_text
 from gicf_jobs.sources.delimited import read_delimited
@@ -19,8 +19,8 @@ from gicf_jobs.sources.json_records import read_json
 from gicf_jobs.sources.listing import FORMATS_BY_SUFFIX, File, common_folder, spread
 from gicf_jobs.sources.ratings import Rating, parse_rating
 from gicf_jobs.sources.records import Contents, Record, as_text
-from gicf_jobs.sources.rejections import BAD_ENCODING, EXCERPT_CHARS, MALFORMED
-from gicf_jobs.sources.settings import InputSettings
+from gicf_jobs.sources.rejections import BAD_ENCODING, EXCERPT_CHARS, MALFORMED, NoReviewsError
+from gicf_jobs.sources.settings import InputSettings, Request
 
 IMDB_FORMAT = "aclimdb"
 SAMPLED_FILES = 8
@@ -103,8 +103,10 @@ def open_text_files(name: str, files: Sequence[File], request: Request) -> tuple
             columns = columns or _choose_columns(file, contents, sample, request)
             _picker(file, contents, sample, columns)
             descriptions.append(contents.description)
+        elif contents.names and request.may_be_empty:  # A lone review must not pass for the header of an empty day.
+            choose_columns(str(file), contents.names, request, lambda _: [])
     if columns is None:
-        raise InputError(f"{name}: no reviews. It is empty, or holds only a header row.")
+        raise NoReviewsError(name, "It is empty, or holds only a header row.")
     count = f"{len(files):,} files; " if len(files) > 1 else ""
     notes = [f"Reading {name}: {count}{'; '.join(dict.fromkeys(descriptions))}.", *columns.notes]
     return TextFiles(files, common_folder(files).path, settings, columns), notes

@@ -49,8 +49,9 @@ def as_id(field: Field) -> Column:
     value = field.sql
     if isinstance(field.type, T.FloatType | T.DoubleType):
         # pandas turns whole numbers into floats when one is missing.
-        whole = f"cast(try_cast({value} as long) as string)"
-        return F.expr(f"case when isnan({value}) then null when {value} = rint({value}) then {whole} "
+        exact = 2 ** (24 if isinstance(field.type, T.FloatType) else 53)
+        whole = f"{value} = rint({value}) and abs({value}) < {exact}"
+        return F.expr(f"case when isnan({value}) then null when {whole} then cast(cast({value} as long) as string) "
                       f"else cast({value} as string) end")  # fmt: skip
     if isinstance(field.type, T.BinaryType):
         return F.expr(lower_hex(value))

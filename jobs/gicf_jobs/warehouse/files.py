@@ -17,7 +17,6 @@ if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
     from pyspark.sql.types import StructType
 
-PART_PREFIX = "part-"
 FILE_NAME = "_metadata.file_name"
 """Spark's and deltalake's writers put a UUID in each name, so the name identifies the file."""
 _PARALLEL_READS = 16

@@ -8,12 +8,14 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from pyspark import StorageLevel
-from pyspark.sql import DataFrame
+from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
-from gicf_jobs.sources.rejections import BAD_ENCODING, MALFORMED, TOO_LONG
+from gicf_jobs.sources.judging import whole_id
+from gicf_jobs.sources.rejections import BAD_ENCODING, BLANK_TEXT, MALFORMED, ROUNDED_ID, SUPERSEDED, TOO_LONG
 from gicf_jobs.warehouse.files import FILE_NAME, DataFile, read_files
 from gicf_jobs.warehouse.layout import UPDATED, Layout
+from gicf_jobs.warehouse.removals import ID_HASH, read_removals
 from gicf_jobs.warehouse.table import Table
 
 NEW = "new"
@@ -24,7 +26,9 @@ UNCHANGED = "unchanged"
 RESTAMPED = "restamped"
 """The same review with a later time, which must be stored or a version in between could replace it."""
 OLDER = "older"
-"""An earlier version than the table's."""
+"""An earlier version than the table's, or than the review's blanking or erasure."""
+BLANKED = "blanked"
+"""Its author has removed the text."""
 REJECTED = "rejected"
 MISSING = "missing"
 UNIDENTIFIED = "unidentified"
@@ -39,7 +43,8 @@ _FINISHED = "review_id string, review_hash string, sentence_index int"
 class Plan:
     frame: DataFrame
     """One row for each review of the source or the table: review_id, review_hash, updated_at and chars from
-    the source; stored_model, stored_rows and stored_files from the table; finished_file; and state."""
+    the source; stored_model, stored_rows and stored_files from the table; finished_file; removed_at;
+    tied; and state."""
     counts: Counter[str]
     """Reviews by state."""
     stored: int
@@ -49,6 +54,10 @@ class Plan:
     recovered_rows: int
     chars: int
     """Of the reviews that are still to be scored."""
+    blanked: int
+    """Of the reviews in the table."""
+    tied: int
+    """Edits that have the same time as the version that they replace."""
 
     @property
     def to_score(self) -> int:
@@ -66,14 +75,15 @@ class Plan:
 
 @contextmanager
 def planned(
-    reviews: DataFrame, table: Table, finished: Sequence[DataFile], layout: Layout, model_id: str
+    reviews: DataFrame, table: Table, finished: Sequence[DataFile], layout: Layout, model_id: str, snapshot: bool
 ) -> Iterator[Plan]:
-    frame = _compare(reviews, table, finished, layout, model_id).persist(StorageLevel.DISK_ONLY)
+    removals = read_removals(reviews.sparkSession, table, snapshot)
+    frame = _compare(reviews, table, finished, removals, layout, model_id).persist(StorageLevel.DISK_ONLY)
     try:
         totals = (
             frame.groupBy("state", F.expr("finished_file is not null as finished"))
             .agg(*map(F.expr, ("count(*) as reviews", "count(stored_rows) as stored", "sum(chars) as chars")),
-                 F.expr("sum(finished_rows) as rows"))
+                 F.expr("sum(finished_rows) as rows"), F.expr("count_if(tied) as tied"))
             .collect()
         )  # fmt: skip
         counts: Counter[str] = Counter()
@@ -87,39 +97,51 @@ def planned(
             recovered=sum(total.reviews for total in pending if total.finished),
             recovered_rows=sum(total.rows for total in pending if total.finished),
             chars=sum(total.chars for total in pending if not total.finished),
+            blanked=sum(total.stored for total in totals if total.state == BLANKED),
+            tied=sum(total.tied for total in totals if total.state == EDITED),
         )
     finally:
         frame.unpersist()
 
 
-def _compare(
-    reviews: DataFrame, table: Table, finished: Sequence[DataFile], layout: Layout, model_id: str
-) -> DataFrame:
-    spark = reviews.sparkSession
-    unidentified = f"review_id is null and reject_reason in ('{MALFORMED}', '{BAD_ENCODING}', '{TOO_LONG}')"
-    # Of the rows with one id, at most one is accepted.
-    accepted = {"review_hash": "review_hash", UPDATED: UPDATED, "chars": "length(text)"}
-    given = (
+def _given(reviews: DataFrame) -> DataFrame:
+    """One row for each id of the source. Of the rows with one id, at most one is accepted."""
+    unidentified = f"reject_reason in ('{MALFORMED}', '{BAD_ENCODING}', '{TOO_LONG}', '{ROUNDED_ID}')"
+    accepted = {"review_hash": "review_hash", "chars": "length(text)"}
+    return (
         reviews.where(f"review_id is not null or {unidentified}")
         .groupBy("review_id")
         .agg(
             F.expr("true as in_source"),
             *(F.expr(f"max(if(reject_reason is null, {value}, null)) as {name}") for name, value in accepted.items()),
+            F.expr(f"max(if(coalesce(reject_reason = '{BLANK_TEXT}', true), {UPDATED}, null)) as {UPDATED}"),
+            F.expr(f"every(coalesce(reject_reason in ('{BLANK_TEXT}', '{SUPERSEDED}'), false)) as blank"),
         )
     )
-    # Compaction may leave one review in two files.
-    stored = (
+
+
+def _stored(spark: SparkSession, table: Table) -> DataFrame:
+    """Compaction may leave one review in two files, and format 1 may hold it under both `100` and `100.0`."""
+    return (
         read_files(spark, table.files, _STORED)
         .selectExpr("*", f"{FILE_NAME} as file")
-        .groupBy("review_id")
+        .withColumnRenamed("review_id", "written_id")
+        .groupBy(F.expr(f"{whole_id('written_id')} as review_id"))
         .agg(
             F.expr("min(review_hash) as stored_hash"),
             F.expr("min(model_id) as stored_model"),
-            F.expr(f"min({UPDATED}) as stored_at"),
+            F.expr(f"max({UPDATED}) as stored_at"),
             F.expr("count(*) as stored_rows"),
             F.expr("collect_set(file) as stored_files"),
+            F.expr("min(written_id) != max(written_id) as doubled"),
         )
     )
+
+
+def _compare(
+    reviews: DataFrame, table: Table, finished: Sequence[DataFile], removals: DataFrame, layout: Layout, model_id: str
+) -> DataFrame:
+    spark = reviews.sparkSession
     # Two dead runs may both have scored a review.
     scored = (
         read_files(spark, finished, _FINISHED)
@@ -129,22 +151,30 @@ def _compare(
         .agg(F.expr("min(file) as finished_file"), F.expr("min_by(count, file) as finished_rows"))
     )
     # A version without a time is older than any with one: often the time is set only by an edit.
-    older = f"{layout.versioned} and coalesce({UPDATED} < stored_at, {UPDATED} is null and stored_at is not null)"
+    known_at = "if(stored_rows is null, removed_at, stored_at)"
+    older = f"{layout.versioned} and coalesce({UPDATED} < {known_at}, {UPDATED} is null and {known_at} is not null)"
     state = f"""case
         when in_source is null then '{MISSING}'
         when review_id is null then '{UNIDENTIFIED}'
-        when review_hash is null then '{REJECTED}'
-        when stored_rows is null then '{NEW}'
+        when review_hash is null then if(blank and not ({older}), '{BLANKED}', '{REJECTED}')
+        when stored_rows is null then if({older}, '{OLDER}', '{NEW}')
         when review_hash != stored_hash then if({older}, '{OLDER}', '{EDITED}')
-        when stored_model != '{model_id}' or not {layout.same_kept} then '{OUTDATED}'
+        when stored_model != '{model_id}' or not {layout.same_kept} or doubled then '{OUTDATED}'
         when {layout.versioned} and not ({older}) and not ({UPDATED} <=> stored_at) then '{RESTAMPED}'
         else '{UNCHANGED}'
     end"""
-    joined = given.join(stored, "review_id", "full").join(scored, ["review_id", "review_hash"], "left")
+    joined = (
+        _given(reviews)
+        .join(_stored(spark, table), "review_id", "full")
+        .join(scored, ["review_id", "review_hash"], "left")
+        .join(removals, F.expr(f"id_hash = {ID_HASH}"), "left")
+    )
     return joined.selectExpr(
         "review_id",
         "review_hash",
         f"greatest({UPDATED}, stored_at) as {UPDATED}",
+        "removed_at",
+        f"{UPDATED} = stored_at as tied",
         "chars",
         "stored_model",
         "stored_rows",

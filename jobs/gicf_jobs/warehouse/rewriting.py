@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
+from gicf_jobs.sources.judging import whole_id
 from gicf_jobs.storage import Location
 from gicf_jobs.warehouse.files import DataFile, as_lookup, check_rows, count_rows, named, read_files, write_files
 from gicf_jobs.warehouse.layout import UPDATED, Layout, stored_schema
@@ -38,6 +39,7 @@ def rewrite(table: Table, layout: Layout, changes: DataFrame, folder: Location) 
     if not staying:
         return Rewrite(removed, [])
     rows = layout.conform(read_files(changes.sparkSession, removed, stored_schema(table)))
+    rows = rows.withColumn("review_id", F.expr(whole_id("review_id")))
     if not layout.same_kept:
         rows = rows.withColumn("review_hash", F.lit(""))  # Matches no review, so each is redone once it is accepted.
     reviews = sum(each.reviews for each in by_files)

@@ -19,16 +19,19 @@ from deltalake.transaction import AddAction, RemoveAction, create_table_with_add
 
 from gicf_core.errors import GicfError, InputError
 from gicf_jobs import console
+from gicf_jobs.outputs import PART_FILE
 from gicf_jobs.sources.rejections import REJECTED_FOLDER
 from gicf_jobs.storage import Location
-from gicf_jobs.warehouse.files import PART_PREFIX, DataFile
+from gicf_jobs.warehouse.files import DataFile
+from gicf_jobs.warehouse.record import Record
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 LOG_FOLDER = "_delta_log"
 WORK_FOLDER = "_work"
+REMOVED_FOLDER = "_removed"
 NO_VERSION = -1
-# Both are metadata of the `model_id` column, which unlike a table property can change in the data's own commit.
-_FORMAT_KEY, _MODEL_KEY = "gicf.format_version", "gicf.model_id"
+# These are metadata of the `model_id` column, which unlike a table property can change in the data's own commit.
+_FORMAT_KEY, _MODEL_KEY, _RECORD_KEY = "gicf.format_version", "gicf.model_id", "gicf.source_columns"
 _FORGETTING = "gicf.forget"
 # Compaction would otherwise copy sentences into the log, as each file's least and greatest values.
 _PROPERTIES = {"delta.dataSkippingStatsColumns": "score"}
@@ -49,6 +52,7 @@ class Table:
     columns: list[Column]
     model_id: str | None
     """The model of the last full scoring. Reviews that were rejected then keep an earlier one."""
+    record: Record
     files: list[DataFile]
     forgettings: int
     _delta: DeltaTable | None
@@ -63,7 +67,7 @@ class Table:
                 raise InputError(f"{location} is a file; a folder is needed.")
             if not any(entry.name[0].isdecimal() for entry, _ in (location / LOG_FOLDER).entries()):
                 _check_free(location)
-                return cls(location, NO_VERSION, [], None, [], 0, None)
+                return cls(location, NO_VERSION, [], None, {}, [], 0, None)
             delta = DeltaTable(_uri(location))
             added = pa.table(delta.get_add_actions()).select(["path", "size_bytes", "num_records"]).to_pylist()
             forgettings = delta.transaction_version(_FORGETTING) or 0
@@ -73,7 +77,8 @@ class Table:
         marks: Column = next((column["metadata"] for column in columns if column["name"] == "model_id"), {})
         _check_ours(location, delta, marks)
         files = [DataFile(location / unquote(each["path"]), each["size_bytes"], each["num_records"]) for each in added]
-        return cls(location, delta.version(), columns, marks.get(_MODEL_KEY), files, forgettings, delta)
+        record = json.loads(marks.get(_RECORD_KEY, "{}"))
+        return cls(location, delta.version(), columns, marks.get(_MODEL_KEY), record, files, forgettings, delta)
 
     def check_committable(self) -> None:
         """Make a table and remove it again, which tests deltalake's credentials and the store's atomic write."""
@@ -87,6 +92,11 @@ class Table:
             ) from None
         finally:
             probe.delete()
+
+    @property
+    def versioned(self) -> bool:
+        """Whether it was made with --updated-col."""
+        return any(column["name"] == "updated_at" for column in self.columns)
 
     def is_newest(self) -> bool:
         return not self._next_commit.exists()
@@ -117,11 +127,12 @@ class Table:
         *,
         columns: Sequence[Column] | None = None,
         model_id: str | None = None,
+        record: Record | None = None,
         forgetting: bool = False,
     ) -> None:
-        """Write the next version, or raise. New `columns` or a new model must come with every file removed."""
+        """Write the next version, or raise. `columns`, model and record change only with every file removed."""
         now = int(time() * 1000)
-        marks = {_FORMAT_KEY: str(FORMAT_VERSION), _MODEL_KEY: model_id or self.model_id or ""}
+        marks = _marks(record or self.record) | {_MODEL_KEY: model_id or self.model_id or ""}
         fields = [{**each, "metadata": marks if each["name"] == "model_id" else {}} for each in columns or self.columns]
         schema = Schema.from_json(json.dumps({"type": "struct", "fields": fields}))
         adds = [
@@ -149,8 +160,26 @@ class Table:
                 raise
             console.warn(f"The commit was written, but deltalake then reported: {error}")
 
+    def keep_record(self, record: Record) -> int:
+        """Store the record in a commit of its own, unless the table has it. Returns the newest version."""
+        newest = Table.open(self.location)
+        if newest._delta is None or newest.record == record:
+            return newest.version
+        try:
+            newest._delta.alter.set_column_metadata(
+                "model_id", _marks(record), commit_properties=CommitProperties(None, 0)
+            )
+        except DeltaError as error:
+            console.warn(f"The source's columns were not recorded, and the next run will try again: {error}")
+            return newest.version
+        return newest.version + 1
+
     def _path_of(self, file: DataFile) -> str:
         return file.location.path_below(self.location)
+
+
+def _marks(record: Record) -> dict[str, str]:
+    return {_FORMAT_KEY: str(FORMAT_VERSION), _RECORD_KEY: json.dumps(record, sort_keys=True)}
 
 
 def _uri(location: Location) -> str:
@@ -161,15 +190,15 @@ def _check_free(location: Location) -> None:
     """A first run that died may have left its work, but nobody else's files may be mistaken for that."""
     names = {entry.name for entry, _ in location.entries() if not entry.name.startswith(".")}
     if WORK_FOLDER in names:
-        names = {name for name in names if name != REJECTED_FOLDER and not name.startswith(PART_PREFIX)}
-    if names - {WORK_FOLDER, LOG_FOLDER}:
+        names = {name for name in names if not re.fullmatch(PART_FILE, name)}
+    if names - {WORK_FOLDER, LOG_FOLDER, REJECTED_FOLDER, REMOVED_FOLDER}:
         raise InputError(f"{location} holds files that `gicf rescore` did not write. Choose another folder.")
 
 
 def _check_ours(location: Location, delta: DeltaTable, marks: Mapping[str, object]) -> None:
     if _FORMAT_KEY not in marks:
         raise InputError(f"{location} is a Delta table that `gicf rescore` did not make. Choose another folder.")
-    if marks[_FORMAT_KEY] != str(FORMAT_VERSION):
+    if marks[_FORMAT_KEY] not in [str(version) for version in range(1, FORMAT_VERSION + 1)]:
         raise InputError(
             f"{location} has format version {marks[_FORMAT_KEY]}; this gicf reads {FORMAT_VERSION}. Upgrade gicf."
         )

@@ -15,11 +15,11 @@ from dataclasses import dataclass, replace
 from gicf_jobs.sources.rejections import REJECTED_FOLDER
 from gicf_jobs.storage import Location
 from gicf_jobs.warehouse.files import DataFile, whole_files
-from gicf_jobs.warehouse.table import WORK_FOLDER, ConflictError, Table
+from gicf_jobs.warehouse.table import REMOVED_FOLDER, WORK_FOLDER, ConflictError, Table
 
 KEPT_FOR_S = 7 * 24 * 3600
 """How long another model's finished work waits for its run to be repeated."""
-_FOLDER_NAME = re.compile(r"v(?P<version>-?\d+)-(?P<recipe>\w+)-.+")
+_FOLDER_NAME = re.compile(r"v(?P<version>-?\d+)-(?P<recipe>[0-9a-f]{16}|forget)-.+")
 _SCORED = "scored"
 
 
@@ -43,18 +43,21 @@ class Work:
     def rejected(self) -> Location:
         return self.folder / "rejected"
 
+    @property
+    def removed(self) -> Location:
+        return self.folder / "removed"
+
     def finished_earlier(self) -> list[DataFile]:
-        folders = [folder for folder, _, recipe in _folders(self.table) if recipe == self.recipe]
+        folders = [folder for folder, _, recipe in run_folders(self.table) if recipe == self.recipe]
         return whole_files(file for folder in folders for file in (folder / _SCORED).parquet_files())
 
     @contextmanager
     def publishing(self, files: Sequence[DataFile]) -> Iterator[list[DataFile]]:
-        """Move the files and the rejected rows into place. The caller commits them."""
+        """Move the files, the rejected rows and the removals into place. The caller commits them."""
         root = self.table.location
         placed = [replace(file, location=root / file.location.name) for file in files]
-        moves = [
-            (file.location, root / REJECTED_FOLDER / self.run_id) for file in whole_files(self.rejected.parquet_files())
-        ]
+        sides = {self.rejected: root / REJECTED_FOLDER / self.run_id, self.removed: root / REMOVED_FOLDER / self.run_id}
+        moves = [(file.location, to) for staged, to in sides.items() for file in whole_files(staged.parquet_files())]
         moves += [(file.location, root) for file in files]
         if not self.table.is_newest():
             raise ConflictError(root)
@@ -71,8 +74,9 @@ class Work:
                     with suppress(OSError):
                         origin.parent.make_folder()
                         (folder / origin.name).move_to(origin)
-                with suppress(OSError):
-                    (root / REJECTED_FOLDER / self.run_id).delete()
+                for folder in sides.values():
+                    with suppress(OSError):
+                        folder.delete()
             raise
 
     def _may_have_committed(self) -> bool:
@@ -94,7 +98,7 @@ class Work:
 
     def clear(self, version: int) -> None:
         """After success: remove this run's folder, and those of runs that can no longer commit."""
-        for folder, read_version, recipe in _folders(self.table):
+        for folder, read_version, recipe in run_folders(self.table):
             with suppress(OSError):  # Its run may still be writing; the next one tries again.
                 if folder == self.folder or (read_version < version and (recipe == self.recipe or _is_old(folder))):
                     folder.delete()
@@ -104,7 +108,8 @@ def is_scored_file(location: Location) -> bool:
     return location.parent.name == _SCORED and location.name.endswith(".parquet")
 
 
-def _folders(table: Table) -> Iterator[tuple[Location, int, str]]:
+def run_folders(table: Table) -> Iterator[tuple[Location, int, str]]:
+    """Each with the version that its run read, and its recipe."""
     for folder, _ in (table.location / WORK_FOLDER).entries():
         if parts := _FOLDER_NAME.fullmatch(folder.name):
             yield folder, int(parts["version"]), parts["recipe"]

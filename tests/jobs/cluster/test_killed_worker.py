@@ -27,7 +27,7 @@ def test_pretraining_resumes_after_a_killed_worker(gicf, spark, sample_reviews, 
 
     def kill_after_the_first_checkpoint():
         deadline = time.monotonic() + 300
-        while not (troubled / "encoder" / "checkpoint" / "checkpoint.pt").exists():
+        while not any((troubled / "encoder").glob(".staging-*/checkpoint/checkpoint.pt")):
             assert time.monotonic() < deadline
             time.sleep(0.01)
         leading_worker(spark).kill()

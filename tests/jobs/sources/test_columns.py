@@ -2,8 +2,8 @@
 import pytest
 
 from gicf_core.errors import InputError
-from gicf_jobs.sources.columns import Request, choose_columns
-from gicf_jobs.sources.settings import InputSettings
+from gicf_jobs.sources.columns import choose_columns
+from gicf_jobs.sources.settings import InputSettings, Request
 
 
 def choose(names, ids=("a", "b"), need_rating=False, need_id=False, **settings):

@@ -3,10 +3,9 @@ from collections import Counter
 import pytest
 
 from gicf_core.errors import InputError
-from gicf_jobs.sources.columns import Request
 from gicf_jobs.sources.findings import Findings
 from gicf_jobs.sources.ratings import Rating
-from gicf_jobs.sources.settings import InputSettings
+from gicf_jobs.sources.settings import InputSettings, Request
 
 
 def test_training_needs_a_settled_scale():

@@ -7,7 +7,7 @@ from pydantic import ValidationError
 from gicf_core.errors import InputError
 from gicf_jobs.sources.batches import BatchReader
 from gicf_jobs.sources.rejections import check_rejected
-from gicf_jobs.sources.settings import InputSettings
+from gicf_jobs.sources.settings import InputSettings, Request
 from gicf_jobs.sources.source import open_source
 
 TABLE = pa.table({"text": ["Good", "Bad"], "shop": ["007", "a b"]})
@@ -159,10 +159,10 @@ def test_bad_settings(setting):
 )
 def test_the_limit_on_bad_rows(counts, rows, settings, message):
     if message is None:
-        check_rejected(counts, rows, InputSettings(**settings))
+        check_rejected(counts, rows, Request(InputSettings(**settings)))
     else:
         with pytest.raises(InputError, match=message):
-            check_rejected(counts, rows, InputSettings(**settings))
+            check_rejected(counts, rows, Request(InputSettings(**settings)))
 
 
 @pytest.mark.parametrize("chosen", [{"dbtable": "reviews"}, {"query": "select 1"}])

@@ -1,5 +1,4 @@
 import json
-from contextlib import contextmanager
 from itertools import count
 
 import pyarrow as pa
@@ -45,6 +44,19 @@ class Warehouse:
         accounted = result["reviews_scored"] + result["reviews_reused"] + sum(result["rejected"].values())
         assert result["reviews_read"] == accounted
         return result
+
+    def forget(self, ids, *options):
+        """`ids` is a list, or the content of a CSV file."""
+        listed = self.folder / ("ids.csv" if isinstance(ids, str) else "ids.txt")
+        listed.write_text(ids if isinstance(ids, str) else "\n".join(ids))
+        return self.gicf("forget", "--ids", listed, "--output", self.table, *options)
+
+    def texts(self):
+        """By review id."""
+        found = {}
+        for row in self.rows():
+            found[row["review_id"]] = f"{found.get(row['review_id'], '')} {row['sentence']}".strip()
+        return found
 
     def request(self, reviews):
         """A snapshot run that has read the table's version, and done no more."""
@@ -111,18 +123,3 @@ def other_model(paper_model, tmp_path_factory):
     encoder = {name: content for name, content in model.files.items() if name not in (MANIFEST_FILE, HEAD_FILE)}
     Location.parse(folder).write_files(assemble(encoder, model.theta / 2, model.manifest).files)
     return folder
-
-
-@pytest.fixture
-def failing_writes(spark):
-    """A context in which every Parquet write fails on the executors, for want of the codec's class."""
-
-    @contextmanager
-    def failing():
-        spark.conf.set("spark.sql.parquet.compression.codec", "brotli")
-        try:
-            yield
-        finally:
-            spark.conf.unset("spark.sql.parquet.compression.codec")
-
-    return failing

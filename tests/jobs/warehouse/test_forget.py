@@ -18,11 +18,6 @@ def secret(review_id, detail):
     return {"review_id": review_id, "product": "fan", "rating": 1, "text": f"{SECRET} lives at {detail}. Awful."}
 
 
-def forget(warehouse, *ids):
-    (listed := warehouse.folder / "ids.txt").write_text("\n".join(ids))
-    return warehouse.gicf("forget", "--ids", listed, "--output", warehouse.table)
-
-
 def test_no_file_under_the_table_holds_a_forgotten_text(warehouse, reviews, capsys):
     warehouse.rescore([*reviews[:10], secret("edited", "home"), secret("deleted", "work")])
     warehouse.delta().optimize.compact()
@@ -40,7 +35,7 @@ def test_no_file_under_the_table_holds_a_forgotten_text(warehouse, reviews, caps
     assert places == {"part", "_rejected", "_work"}
     in_progress = warehouse.request(tomorrow)
 
-    result = forget(warehouse, "edited", "deleted", "broken", "uncommitted")
+    result = warehouse.forget(["edited", "deleted", "broken", "uncommitted"])
 
     assert (result["reviews_forgotten"], result["rejected_rows_forgotten"]) == (1, 1)
     assert warehouse.files_holding(SECRET) == []
@@ -52,10 +47,10 @@ def test_no_file_under_the_table_holds_a_forgotten_text(warehouse, reviews, caps
 
 
 def test_the_work_of_a_first_run_that_died_is_erased_too(warehouse, reviews):
-    (work := warehouse.table / "_work" / "v-1-recipe-run" / "scored").mkdir(parents=True)
+    (work := warehouse.table / "_work" / "v-1-0123456789abcdef-run" / "scored").mkdir(parents=True)
     (work / "part-0.parquet").write_bytes(b"PAR1" + SECRET.encode())
 
-    assert forget(warehouse, "a")["files_deleted"] == 1
+    assert warehouse.forget(["a"])["files_deleted"] == 1
 
     assert warehouse.files_holding(SECRET) == []
     warehouse.rescore(reviews[:3], "--keep", "product", mode="arrivals")
@@ -64,7 +59,7 @@ def test_the_work_of_a_first_run_that_died_is_erased_too(warehouse, reviews):
 
 def test_a_folder_without_a_table_is_refused(warehouse):
     with pytest.raises(InputError, match="holds no table"):
-        forget(warehouse, "a")
+        warehouse.forget(["a"])
 
 
 @pytest.mark.parametrize(
@@ -74,7 +69,7 @@ def test_a_folder_without_a_table_is_refused(warehouse):
         ("ids.txt", '"r1"\n"r2"\n', [], {"r1", "r2"}),
         ("ids.txt", "review_id,reason\nr1,asked\n", [], {"r1"}),
         ("ids.csv", "Review ID\n007\n", [], {"007"}),
-        ("ids.csv", "asked,id\nMonday,1\nFriday,2\nFriday,2\n", [], {"1", "2"}),
+        ("ids.csv", "asked,id\nMonday,1\nFriday,2.0\nFriday,2\n", [], {"1", "2"}),
         ("ids.csv", "shop,number\na|b,1\n", ["shop", "number"], {"a\\|b|1"}),
         ("ids.parquet", None, [], {"7", "8"}),
     ],
@@ -84,16 +79,41 @@ def test_ids_come_as_a_list_or_a_column(spark, tmp_path, name, content, id_col, 
         (tmp_path / name).write_text(content)
     else:
         pq.write_table(pa.table({"review_id": [7, 8, None]}), tmp_path / name)
-    assert IdList.open(str(tmp_path / name), InputSettings(id_col=id_col)).read(spark) == expected
+    assert IdList.open(str(tmp_path / name), InputSettings(id_col=id_col), {}).read(spark) == expected
 
 
 def test_no_column_is_guessed_to_be_the_id(tmp_path):
     (tmp_path / "ids.csv").write_text("row,ticket\n1,a\n")
     with pytest.raises(InputError, match="--id-col"):
-        IdList.open(str(tmp_path / "ids.csv"), InputSettings())
+        IdList.open(str(tmp_path / "ids.csv"), InputSettings(), {})
 
 
 def test_a_config_that_names_the_reviews_database_does_not_replace_the_list(spark, tmp_path):
     (tmp_path / "ids.txt").write_text("r1\n")
     settings = InputSettings(format="jdbc", options={"url": "jdbc:postgresql://localhost/shop", "dbtable": "reviews"})
-    assert IdList.open(str(tmp_path / "ids.txt"), settings).read(spark) == {"r1"}
+    assert IdList.open(str(tmp_path / "ids.txt"), settings, {}).read(spark) == {"r1"}
+
+
+def test_only_the_column_that_the_table_was_built_on_names_a_review(warehouse):
+    warehouse.rescore([{"recommendationid": str(number), "text": f"Game {number}."} for number in range(1, 6)])
+    with pytest.raises(InputError, match=r"starts with 'customer_id'.*--id-col"):
+        warehouse.forget("customer_id\n1\n2\n")
+    with pytest.raises(InputError, match=r"--id-col.*built on 'recommendationid'"):
+        warehouse.forget("id,reason\n1,asked\n")
+    with pytest.raises(InputError, match="lost digits"):
+        warehouse.forget(["1.23457E+17"])
+
+    request, before = "id,recommendationid\n1,4.0\n", sorted(warehouse.table.rglob("*"))
+    assert warehouse.forget(request, "--dry-run")["reviews_forgotten"] == 1
+    assert sorted(warehouse.table.rglob("*")) == before
+    warehouse.forget(request)
+    assert list(warehouse.texts()) == ["1", "2", "3", "5"]
+
+
+@pytest.mark.parametrize(
+    "content", ["id,recommendationid\n1,2\n", "id,order_id\n1,2\n", "review_id,review_uuid\n1,2\n"]
+)
+def test_without_a_record_no_other_column_may_have_a_claim(spark, tmp_path, content):
+    (tmp_path / "ids.csv").write_text(content)
+    with pytest.raises(InputError, match="could each be the id"):
+        IdList.open(str(tmp_path / "ids.csv"), InputSettings(), {}).read(spark)

@@ -16,6 +16,10 @@ def edited(review, text="It broke at once. I want my money back."):
     return {**review, "text": text}
 
 
+def renamed(rows, **names):
+    return [{names.get(name, name): value for name, value in row.items()} for row in rows]
+
+
 def read_with_duckdb(table):
     """Replays the log in SQL, so that nothing of deltalake's takes part."""
     log = [str(path).replace("[", "[[]") for path in (table / "_delta_log").glob("*.json")]
@@ -63,9 +67,11 @@ def test_snapshots_score_and_rewrite_only_what_changed(warehouse, reviews):
     assert warehouse.delta().version() == 2
 
 
-def test_a_rejected_row_keeps_its_scores_even_when_the_model_changes(warehouse, reviews, other_model, capsys):
+def test_a_blanked_review_goes_and_a_damaged_one_keeps_its_scores_under_a_new_model(
+    warehouse, reviews, other_model, capsys
+):
     warehouse.rescore(reviews[:10])
-    yesterday = [row for row in warehouse.rows() if row["review_id"] in ("s001", "s002", "s003")]
+    yesterday = [row for row in warehouse.rows() if row["review_id"] == "s003"]
     lines = [json.dumps(review) for review in [edited(reviews[0], " "), edited(reviews[1], "<br>"), *reviews[2:10]]]
     lines[2] = lines[2][:30]
     (today := warehouse.folder / "today.jsonl").write_text("\n".join(lines))
@@ -74,6 +80,7 @@ def test_a_rejected_row_keeps_its_scores_even_when_the_model_changes(warehouse, 
 
     assert result["rejected"] == {"blank_text": 1, "no_sentences": 1, "malformed": 1}
     assert (result["reviews_scored"], result["reviews_deleted"], result["reviews_held"]) == (7, 0, 1)
+    assert result["reviews_blanked"] == 2
     assert "rescore.hold_deletions" in capsys.readouterr().err
     rows = warehouse.rows()
     assert rows[: len(yesterday)] == yesterday
@@ -97,7 +104,7 @@ def test_arrivals_delete_nothing_and_an_old_day_undoes_no_edit(warehouse, review
     assert warehouse.rows()[0]["seen"] == datetime(2024, 1, 1, tzinfo=UTC)
     kept = pq.read_table(next((warehouse.table / "_rejected" / late["run_id"]).iterdir()).open("rb"))
     assert set(kept["reason"].to_pylist()) == {"superseded"}
-    with pytest.raises(InputError, match="made with --updated-col"):
+    with pytest.raises(InputError, match="built from the column 'changed'"):
         warehouse.rescore(reviews[:2], mode="arrivals")
     with pytest.raises(InputError, match=r"keeps seen \(timestamp\)"):
         warehouse.rescore(
@@ -116,8 +123,8 @@ def test_folders_that_are_not_ours_are_refused(warehouse, reviews):
     with pytest.raises(InputError, match="did not make"):
         warehouse.rescore(reviews[:2])
 
-    warehouse.delta().alter.set_column_metadata("model_id", {"gicf.format_version": "2"})
-    with pytest.raises(InputError, match="format version 2"):
+    warehouse.delta().alter.set_column_metadata("model_id", {"gicf.format_version": "99"})
+    with pytest.raises(InputError, match="format version 99"):
         warehouse.rescore(reviews[:2])
 
     warehouse.table = warehouse.folder / "my%20scores"
@@ -131,8 +138,61 @@ def test_a_source_needs_an_id(warehouse):
     assert not warehouse.table.exists()
 
 
-def test_a_stored_table_needs_no_rescoring(warehouse, paper_model, reviews):
-    """It pins the table's layout and the review hash of format 1."""
+def test_a_table_of_format_1_gains_its_record_without_rescoring(warehouse, paper_model, reviews):
+    """It pins the table's layout and the review hash."""
     shutil.copytree(paper_model.parent / "table", warehouse.table)
-    assert warehouse.rescore(reviews[:6], "--keep", "product")["reviews_scored"] == 1
+    files, keep = warehouse.files(), ["--keep", "product"]
+    with pytest.raises(InputError, match=r"holds ratings.*--rating-col"):
+        warehouse.rescore(renamed(reviews[:5], rating="note"), *keep)
+    assert warehouse.rescore(reviews[:5], *keep)["reviews_scored"] == 0
+    assert warehouse.files() == files
+    with pytest.raises(InputError, match="built from the column 'rating'"):
+        warehouse.rescore(renamed(reviews[:5], rating="stars"), *keep)
+    assert warehouse.rescore(reviews[:6], *keep)["reviews_scored"] == 1
     warehouse.assert_holds(reviews[:6])
+
+
+def test_later_nights_read_the_recorded_columns_until_a_change_is_confirmed(warehouse, reviews):
+    first = renamed(reviews[:6], text="opinion", rating="note", review_id="key")
+    warehouse.rescore(first, "--text-col", "opinion", "--rating-col", "note", "--id-col", "key")
+    decoys = [{"review_id": f"x{row['key']}", "text": "Decoy.", "rating": 1, **row} for row in first]
+    assert warehouse.rescore(decoys)["reviews_reused"] == 6
+    with pytest.raises(InputError, match=r"built on the id 'key'.*--mode snapshot"):
+        warehouse.rescore(decoys, "--id-col", "review_id", mode="arrivals")
+
+    with pytest.raises(InputError, match=r"column 'note'.*--rating-col NAME"):
+        warehouse.rescore(later := renamed(first, note="mark"))
+    assert warehouse.rescore(later, "--rating-col", "mark")["reviews_reused"] == 6
+    assert warehouse.rescore(later)["reviews_reused"] == 6
+    warehouse.assert_holds(reviews[:6])
+
+
+def test_ids_that_went_through_floats_are_the_same_reviews_or_rejected(warehouse):
+    (day := warehouse.folder / "day.csv").write_text("review_id,text\n100,Good.\n101,Bad.\n")
+    warehouse.rescore(day, mode="arrivals")
+    day.write_text("review_id,text\n100.0,Good.\n,Lost.\n101.0,Worse.\n1.2345678901234568e+17,Long.\n")
+    assert warehouse.rescore(day, mode="arrivals")["rejected"] == {"missing_id": 1, "rounded_id": 1}
+    assert warehouse.texts() == {"100": "Good.", "101": "Worse."}
+
+
+def test_a_night_without_arrivals_is_a_success(warehouse, reviews):
+    warehouse.rescore(reviews[:3], mode="arrivals")
+    (folder := warehouse.folder / "days").mkdir()
+    empty = {"a.csv": "review_id,rating,text\n", "b.jsonl": "", "c.json": '{"reviews": [], "next": null}'}
+    for name, content in empty.items():
+        (warehouse.folder / name).write_text(content)
+    pq.write_table(pa.Table.from_pylist(reviews).slice(0, 0), parquet := warehouse.folder / "d.parquet")
+    for source in [folder, folder / "*.csv", parquet, *(warehouse.folder / name for name in empty)]:
+        result = warehouse.rescore(source, mode="arrivals")
+        assert (result["reviews_read"], result["table_version"]) == (0, 0), source
+    assert connect().get_run(result["run_id"]).info.status == "FINISHED"
+    with pytest.raises(InputError, match="no such file"):
+        warehouse.rescore(warehouse.folder / "dyas", mode="arrivals")
+    assert warehouse.rescore([edited(reviews[0], "")], mode="arrivals")["reviews_blanked"] == 1
+    warehouse.assert_holds(reviews[1:3])
+
+
+def test_a_source_that_lost_its_text_does_not_empty_the_table(warehouse, reviews):
+    warehouse.rescore(reviews[:10])
+    with pytest.raises(InputError, match="has no text for 9 of the table's 10"):
+        warehouse.rescore([reviews[0], *(edited(review, "") for review in reviews[1:10])])
