@@ -31,12 +31,13 @@ def assert_intact(placed):
     assert [str(path) for path, content in placed.items() if not path.exists() or path.read_bytes() != content] == []
 
 
-def test_hidden_files_in_a_new_output_stay(gicf, paper_model, sample_reviews, tmp_path):
-    (tmp_path / ".git").mkdir()
-    placed = {tmp_path / ".git" / "HEAD": b"main", tmp_path / ".env": b"KEY=1"}
+def test_hidden_files_in_a_new_output_stay(gicf, paper_model, tmp_path):
+    work = shutil.copytree(paper_model.parent / "workdir", tmp_path / "work", ignore=shutil.ignore_patterns("model"))
+    (work / "model" / ".git").mkdir(parents=True)
+    placed = {work / "model" / ".git" / "HEAD": b"main", work / "model" / ".env": b"KEY=1"}
     for path, content in placed.items():
         path.write_bytes(content)
-    gicf("score", "--model", paper_model, "--input", sample_reviews, "--output", tmp_path)
+    gicf("train", "--preset", "paper", "--workdir", work)
     assert_intact(placed)
 
 

@@ -110,8 +110,9 @@ def test_the_quick_scan_agrees_with_the_rules_on_real_reviews(real_data, site):
     assert_same_as_one_by_one(pq.read_table(real_data / site / "train.parquet")["text"][:3_000].combine_chunks())
 
 
-def test_the_work_on_stray_stops_grows_with_their_number_and_not_its_square(monkeypatch):
+def test_a_sentence_is_built_once_however_many_stray_stops_join_it(monkeypatch):
+    """Building it again for each stop takes quadratic time."""
     cleaned = []
     monkeypatch.setattr(splitting, "clean", lambda text: cleaned.append(len(text)) or clean(text))
     assert sentences(text := "Well" + " ." * 3_000) == [text]
-    assert sum(cleaned) <= len(text)
+    assert cleaned == [len(text)]
