@@ -25,13 +25,13 @@ from results_page import DOMAINS, LARGER_ENCODER, PRESETS, SEEDS, TABLES
 from gicf_core import SentimentModel
 from gicf_core.metrics import measure
 from gicf_core.neutral import NEUTRAL, classify
-from gicf_jobs import train
+from gicf_jobs.base.drafts import copy_output, drafting
+from gicf_jobs.base.outputs import Output
+from gicf_jobs.base.storage import Location
 from gicf_jobs.config import load_settings
-from gicf_jobs.context import Context
-from gicf_jobs.drafts import copy_output, drafting
-from gicf_jobs.labelled_sentences import read_labelled_sentences
-from gicf_jobs.outputs import Output
-from gicf_jobs.storage import Location
+from gicf_jobs.pipeline import train
+from gicf_jobs.pipeline.context import Context
+from gicf_jobs.sources.labelled_sentences import read_labelled_sentences
 
 SENTENCES = {
     "imdb": {"uci": "uci/imdb_labelled.txt", "spot": "spot/spot-imdb-sent.txt", "tuning": "tuning/movies.csv"},

@@ -73,7 +73,7 @@ def gicf_here(*arguments: object) -> dict[str, Any]:
 
 
 def _with_metrics(result: dict[str, Any]) -> dict[str, Any]:
-    from gicf_jobs.tracking import connect
+    from gicf_jobs.tracking.runs import connect
 
     return result | {"metrics": connect().get_run(result["run_id"]).data.metrics}
 

@@ -20,10 +20,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from pyspark.sql import SparkSession
 
-from gicf_jobs.session import SparkSettings, start_spark
 from gicf_jobs.sources.reviews import Reviews, read_reviews
 from gicf_jobs.sources.settings import InputSettings
 from gicf_jobs.sources.source import open_source
+from gicf_jobs.spark.session import SparkSettings, start_spark
 
 HUGE_REVIEW_BYTES = 50_000_000
 

@@ -46,7 +46,7 @@ def export_int8(folder: Path, sample: list[str]) -> None:
 
     from gicf_core.networks.hub import load_pretrained
     from gicf_core.networks.transformer import TransformerNetwork
-    from gicf_jobs.storage import Location
+    from gicf_jobs.base.storage import Location
 
     Location.parse(folder).write_files(
         TransformerNetwork(*load_pretrained(DISTILBERT, None, "cls", ""), 0, sample).export()
@@ -57,7 +57,7 @@ def export_int8(folder: Path, sample: list[str]) -> None:
 
 def distilbert_int8(folder: str) -> Score:
     from gicf_core.encoders import Runtime, load_encoder
-    from gicf_jobs.storage import Location
+    from gicf_jobs.base.storage import Location
 
     encoder = load_encoder(Location.parse(folder).read_files(), Runtime("int8", threads=1))
     head = dict(np.load(f"{folder}/head.npz"))
@@ -72,7 +72,7 @@ def distilbert_int8(folder: str) -> Score:
 
 def main(name: str, source: str, target: str, *arguments: str) -> None:
     from gicf_core.text import english
-    from gicf_jobs.session import SparkSettings, start_spark
+    from gicf_jobs.spark.session import SparkSettings, start_spark
 
     build: Any = {"vader": vader, "distilbert": distilbert, "distilbert-int8": distilbert_int8}[name]
     abbreviations = {*english.TITLES.split(), *english.ABBREVIATIONS.split()}

@@ -24,7 +24,7 @@ from performance_page import HUGE, JOBS, LARGE, MODELS, RACES, SMALL, TABLES
 
 from gicf_core import SentimentModel
 from gicf_core.neutral import NEUTRAL, classify
-from gicf_jobs.labelled_sentences import read_labelled_sentences
+from gicf_jobs.sources.labelled_sentences import read_labelled_sentences
 
 
 class Benchmark:

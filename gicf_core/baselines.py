@@ -1,7 +1,5 @@
 """The three baselines of the GICF slides, all logistic regressions trained on review labels."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any

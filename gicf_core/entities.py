@@ -1,7 +1,5 @@
 """Sentiment towards a name within a context: the paper's refit, and the sentences that mention the name."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -11,15 +9,16 @@ from scipy.special import stdtrit
 
 from gicf_core.arrays import Floats, Ints, starts_of
 from gicf_core.errors import InputError
-from gicf_core.heads import Recipe, train_heads
+from gicf_core.fitting import Recipe, fit_head
+from gicf_core.head import Head
 from gicf_core.objective import Batch
 
 FEWEST_MENTIONING_REVIEWS = 3
 FEWEST_REFIT_REVIEWS = 5
 REFIT_BATCH_REVIEWS = 50
-REFIT_GROUP_WEIGHT = 10.0
 # One scale for all features: in a few reviews some hardly vary, and standardising would magnify their noise.
 REFIT = Recipe(
+    group_weight=10.0,
     batches=8,
     steps_per_batch=7,
     learning_rate=0.1,
@@ -78,12 +77,12 @@ def parse_entities(names: Sequence[str], aliases: Sequence[str]) -> list[Entity]
     return [Entity(name, tuple(others)) for name, others in spellings.items()]
 
 
-def refit_head(theta: Floats, reviews: Batch) -> Floats:
+def refit_head(head: Head, reviews: Batch) -> Head:
     """The head after further GICF training on one context's reviews.
 
     They are drawn as they come: balancing the classes would erase what sets the context apart.
     """
-    return train_heads(_batches(reviews), [REFIT_GROUP_WEIGHT], REFIT, start=theta).theta[:, 0]
+    return fit_head(_batches(reviews), REFIT, start=head)[0]
 
 
 def _batches(reviews: Batch) -> Iterator[Batch]:

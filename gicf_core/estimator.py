@@ -9,13 +9,13 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
-from scipy.special import expit
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from gicf_core.arrays import Floats, Ints, positions_within, starts_of
 from gicf_core.errors import InputError
-from gicf_core.heads import Recipe, count_batches, train_heads
+from gicf_core.fitting import Recipe, count_batches, fit_head
+from gicf_core.head import Head, sigmoid
 from gicf_core.objective import Batch
 
 
@@ -65,6 +65,7 @@ class GICF(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         X, y = validate_data(self, X, y, accept_sparse="csr", dtype=[np.float64, np.float32], y_numeric=True)
         order, sizes, labels = _gather_groups(np.asarray(y, dtype=np.float64), np.asarray(groups))
         recipe = Recipe(
+            group_weight=self.group_weight,
             batches=count_batches(len(sizes), self.batch_size, self.epochs),
             steps_per_batch=7,
             learning_rate=self.learning_rate,
@@ -73,18 +74,17 @@ class GICF(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             normalise_kernel=True,
             seed=self.random_state,
         )
-        heads = train_heads(self._batches(X, order, sizes, labels), [self.group_weight], recipe)
-        self.coef_, self.intercept_ = heads.theta[:-1].T, heads.theta[-1]
-        self.gamma_, self.classes_ = heads.gamma, np.array([0, 1])
+        head, self.gamma_ = fit_head(self._batches(X, order, sizes, labels), recipe)
+        self.coef_, self.intercept_, self.classes_ = head.theta[None, :-1], head.theta[-1:], np.array([0, 1])
         return self
 
     def decision_function(self, X: Any) -> Floats:
         check_is_fitted(self)
         X = validate_data(self, X, accept_sparse="csr", reset=False)
-        return np.asarray(X @ self.coef_[0] + self.intercept_[0])
+        return np.asarray(Head(np.append(self.coef_, self.intercept_)).logits(X))
 
     def predict_proba(self, X: Any) -> Floats:
-        positive = expit(self.decision_function(X))
+        positive = sigmoid(self.decision_function(X))
         return np.column_stack([1 - positive, positive])
 
     def predict(self, X: Any) -> Ints:

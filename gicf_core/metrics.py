@@ -1,7 +1,5 @@
 """Accuracy measures with bootstrap intervals."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any

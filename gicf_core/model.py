@@ -12,11 +12,11 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from safetensors.numpy import load, save
 
-from gicf_core.arrays import Floats, group_means, positions_within
+from gicf_core.arrays import Floats, positions_within
 from gicf_core.encoders import CONFIG_FILE, Encoder, Files, Precision, Runtime, check_precision, load_encoder
 from gicf_core.errors import InputError
+from gicf_core.head import Head
 from gicf_core.neutral import LABELS, classify
 from gicf_core.text.columns import Sentences, Texts, as_column, given_texts, utf8_of
 from gicf_core.text.markup import clean_fully
@@ -52,8 +52,7 @@ class SentimentModel:
         self.model_id = _digest(files[MANIFEST_FILE] + self.precision.encode())[:16]
         self.neutral_band: float = self.manifest["neutral_band"]
         self.splitter = Splitter(self.manifest["splitter"])
-        self.theta: Floats = load(files[HEAD_FILE])["theta"]
-        """The head's weights, with the intercept last."""
+        self.head = Head.from_bytes(files[HEAD_FILE])
 
     @classmethod
     def load(
@@ -75,7 +74,7 @@ class SentimentModel:
 
     def embed(self, sentences: Texts) -> Floats:
         if not len(sentences):
-            return np.empty((0, len(self.theta) - 1), dtype=np.float32)
+            return np.empty((0, self.head.size), dtype=np.float32)
         return self._encoder.encode(_without_markup(as_column(sentences)))
 
     def score_sentences(self, sentences: Iterable[str]) -> Floats:
@@ -86,7 +85,7 @@ class SentimentModel:
         scores = np.empty(len(texts))
         for first in range(0, len(texts), CHUNK_SENTENCES):
             part = slice(first, first + CHUNK_SENTENCES)
-            scores[part] = apply_head(self.embed(texts[part]), self.theta)
+            scores[part] = self.head.scores(self.embed(texts[part]))
         return scores
 
     def score_reviews(self, reviews: Iterable[str | None]) -> pa.Table:
@@ -110,21 +109,15 @@ class SentimentModel:
                 "sentence": sentences.texts.cast(pa.string()),
                 "score": scores,
                 "label": pa.array(LABELS).take(classify(scores, self.neutral_band)),
-                "review_score": np.repeat(group_means(scores, filled), filled),
+                "review_score": np.repeat(self.head.review_scores(scores, filled), filled),
                 "model_id": pa.repeat(self.model_id, len(scores)),
             }
         )
 
 
-def apply_head(vectors: Floats, theta: Floats) -> Floats:
-    """The sigmoid, through tanh, which cannot overflow."""
-    scores: Floats = 0.5 + 0.5 * np.tanh((vectors @ theta[:-1] + theta[-1]) / 2)
-    return scores
-
-
-def assemble(encoder: Files, theta: Floats, description: Mapping[str, object]) -> SentimentModel:
+def assemble(encoder: Files, head: Head, description: Mapping[str, object]) -> SentimentModel:
     """A model from its parts. `description` holds its splitter, precision, neutral band and profile."""
-    files = {**encoder, HEAD_FILE: save({"theta": np.ascontiguousarray(theta, dtype=np.float64)})}
+    files = {**encoder, HEAD_FILE: head.to_bytes()}
     digests = {name: _digest(content) for name, content in files.items()}
     manifest = {"format_version": FORMAT_VERSION, **description, "files": digests}
     return SentimentModel({**files, MANIFEST_FILE: json.dumps(manifest, indent=1, sort_keys=True).encode()})

@@ -1,7 +1,5 @@
 """The neutral band: a score within b of 0.5 is neutral. Three ways to choose b."""
 
-from __future__ import annotations
-
 from importlib import resources
 
 import numpy as np
@@ -11,7 +9,6 @@ from gicf_core.arrays import Floats, Ints
 LABELS = ("negative", "neutral", "positive")
 NEGATIVE, NEUTRAL, POSITIVE = range(3)
 
-PAPER_BAND = 0.048
 FACTS_NEUTRAL = 0.85
 COVERAGE_LIMITS = (0.5, 0.85)
 

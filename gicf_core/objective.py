@@ -1,13 +1,17 @@
-"""The group-instance cost function (GICF) of one batch, and its gradient."""
+"""The paper's equation, the group-instance cost function (GICF), and its gradient.
 
-from __future__ import annotations
+For a batch of K reviews with N sentences, whose vectors are x and whose scores are y = sigmoid(theta · x):
+
+    J = 1/N² · Σij exp(-gamma · |xi - xj|²) · (yi - yj)²      similar sentences score alike
+      + lambda/K · Σk (mean of y over review k - label k)²    a review's mean matches its rating
+"""
 
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit
 
-from gicf_core.arrays import Floats, Ints, starts_of
+from gicf_core.arrays import Floats, Ints
+from gicf_core.head import Head
 
 MAX_KERNEL_ROWS = 2048
 """Larger batches estimate the similarity term on a sample, which bounds the kernel at 16 MB."""
@@ -24,10 +28,10 @@ class Batch:
 
 @dataclass(frozen=True)
 class Cost:
-    """One column for each head. The cost is `similarity + group_weight * group`."""
+    """The cost is `similarity + group_weight * group`."""
 
-    similarity: Floats
-    group: Floats
+    similarity: float
+    group: float
     gradient: Floats
 
 
@@ -49,26 +53,22 @@ class Objective:
 
     def __init__(self, batch: Batch, gamma: float | None, normalise: bool, rng: np.random.Generator) -> None:
         self._batch = batch
-        self._starts = starts_of(batch.sizes)
         count = len(batch.features)
         self._rows = rng.choice(count, MAX_KERNEL_ROWS, replace=False) if count > MAX_KERNEL_ROWS else slice(None)
         self._laplacian = None if gamma is None else _laplacian(batch.features[self._rows], gamma, normalise)
 
-    def evaluate(self, theta: Floats, group_weights: Floats) -> Cost:
-        """`theta` is (features + 1, heads), with the intercept last; heads share the kernel."""
+    def evaluate(self, head: Head, group_weight: float) -> Cost:
         batch = self._batch
-        sizes = batch.sizes[:, None].astype(theta.dtype)
-        scores = expit(batch.features @ theta[:-1] + theta[-1])
-        errors = np.add.reduceat(scores, self._starts) / sizes - batch.labels[:, None]
-        by_score = np.repeat(2 * group_weights * errors / (sizes * len(sizes)), batch.sizes, axis=0)
-        similarity = np.zeros_like(group_weights)
+        scores = head.scores(batch.features)
+        errors = head.review_scores(scores, batch.sizes) - batch.labels
+        by_score = np.repeat(2 * group_weight * errors / (batch.sizes * len(errors)), batch.sizes).astype(scores.dtype)
+        similarity = 0.0
         if self._laplacian is not None:
             pull = self._laplacian @ scores[self._rows]
-            similarity = 2 * (scores[self._rows] * pull).sum(axis=0)
+            similarity = 2 * float(scores[self._rows] @ pull)
             by_score[self._rows] += 4 * pull
         by_logit = by_score * scores * (1 - scores)
-        gradient = np.vstack([batch.features.T @ by_logit, by_logit.sum(axis=0)])
-        return Cost(similarity, (errors**2).mean(axis=0), gradient)
+        return Cost(similarity, float((errors**2).mean()), np.append(by_logit @ batch.features, by_logit.sum()))
 
 
 def _laplacian(rows: Floats, gamma: float, normalise: bool) -> Floats:

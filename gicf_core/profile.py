@@ -1,7 +1,5 @@
 """What a model saw in training: enough to refuse a collapsed one, and to notice drift later."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence

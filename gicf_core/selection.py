@@ -1,15 +1,12 @@
 """Choosing among trained heads on validation reviews, and refusing one that has collapsed."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np
 
-from gicf_core.arrays import Floats, group_means
 from gicf_core.errors import CollapsedModelError
+from gicf_core.head import Head
 from gicf_core.metrics import Ranking
-from gicf_core.model import apply_head
 from gicf_core.objective import Batch
 
 MIN_SPREAD = 0.03
@@ -39,9 +36,9 @@ class Check:
         return None
 
 
-def check_head(theta: Floats, validation: Batch) -> Check:
-    scores = apply_head(validation.features, theta)
-    reviews, positive = group_means(scores, validation.sizes), validation.labels > 0.5
+def check_head(head: Head, validation: Batch) -> Check:
+    scores = head.scores(validation.features)
+    reviews, positive = head.review_scores(scores, validation.sizes), validation.labels > 0.5
     weights = 1 / np.where(positive, positive.sum(), (~positive).sum())
     return Check(
         brier=float(np.average((reviews - validation.labels) ** 2, weights=weights)),

@@ -20,7 +20,7 @@ os.environ.setdefault("JAVA_TOOL_OPTIONS", "-XX:TieredStopAtLevel=1")
 
 @pytest.fixture(scope="session")
 def spark():
-    from gicf_jobs.session import SparkSettings, start_spark
+    from gicf_jobs.spark.session import SparkSettings, start_spark
 
     return start_spark(SparkSettings(master="local[2]"))
 
@@ -94,6 +94,22 @@ def paper_run(gicf, sample_reviews, tmp_path_factory):
 def paper_model():
     """A small stored model, trained on the sample. It also proves that format 1 still opens."""
     return Path(__file__).parent / "stored" / "format1" / "model"
+
+
+@pytest.fixture(scope="session")
+def scaled_model(paper_model, tmp_path_factory):
+    """Makes a model with the stored one's encoder, and its head times a factor."""
+    from gicf_core.head import Head
+    from gicf_core.model import HEAD_FILE, MANIFEST_FILE, SentimentModel, assemble
+    from gicf_jobs.base.storage import Location
+
+    def make(factor):
+        model, folder = SentimentModel.load(paper_model), tmp_path_factory.mktemp("scaled-model")
+        encoder = {name: content for name, content in model.files.items() if name not in (MANIFEST_FILE, HEAD_FILE)}
+        Location.parse(folder).write_files(assemble(encoder, Head(model.head.theta * factor), model.manifest).files)
+        return folder
+
+    return make
 
 
 @pytest.fixture(scope="session")

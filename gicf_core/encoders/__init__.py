@@ -1,4 +1,9 @@
-"""Encoders turn sentences into vectors. Each is stored as a few named files."""
+"""Encoders turn sentences into vectors. Each is stored as a few named files.
+
+To add a kind: write an `Encoder` in this package, and return it from `load_encoder` for the `kind` in its
+encoder.json. Those files come from a `Network.export` in `gicf_core.networks`, which
+`gicf_jobs.pipeline.pretrain.curricula` chooses for a preset. Another Hugging Face model needs only `encoder.name`.
+"""
 
 from __future__ import annotations
 
@@ -54,6 +59,6 @@ def load_encoder(files: Files, runtime: Runtime) -> Encoder:
         from gicf_core.encoders.cnn import CnnEncoder
 
         return CnnEncoder(files)
-    from gicf_core.networks.sentence_cnn import TorchCnnEncoder
+    from gicf_core.encoders.torch_cnn import TorchCnnEncoder
 
     return TorchCnnEncoder(files, runtime.device)

@@ -4,8 +4,6 @@ Compiled code cuts the UTF-8 text at white space and looks each chunk up by its 
 tokenises a chunk only the first time that it is seen.
 """
 
-from __future__ import annotations
-
 import threading
 
 import numpy as np

@@ -4,8 +4,6 @@ A convolution over word vectors is a sum of one term for each word and offset, s
 one table. Each sentence is computed alone, with no padding, so its batch cannot touch its vector.
 """
 
-from __future__ import annotations
-
 import numpy as np
 from safetensors.numpy import load
 

@@ -1,7 +1,5 @@
 """A Hugging Face encoder: int8 through ONNX Runtime on CPUs, floats through torch on any device."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 
@@ -30,7 +28,7 @@ class TransformerEncoder:
         if runtime.precision == "int8":
             self._backend = _onnx_backend(files, runtime)
         else:
-            from gicf_core.networks.transformer import torch_backend
+            from gicf_core.encoders.torch_transformer import torch_backend
 
             self._backend = torch_backend(files, runtime)
 

@@ -1,7 +1,5 @@
 """A transformer's tokenizer, with its prefix and its window."""
 
-from __future__ import annotations
-
 import math
 import re
 import unicodedata

@@ -1,7 +1,5 @@
 """What the pretraining loop needs from a network."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from typing import Any
 

@@ -1,13 +1,12 @@
 """Loading a Hugging Face encoder by name or folder, with the pooling and prefix that it expects."""
 
-from __future__ import annotations
-
 import json
 import re
 from pathlib import Path
 from typing import Any, Literal
 
 from gicf_core.encoders import CONFIG_FILE, Files
+from gicf_core.encoders.torch_transformer import transformers_quietly
 from gicf_core.encoders.wordpieces import TOKENIZER_FILE
 from gicf_core.errors import InputError
 
@@ -18,14 +17,6 @@ _POOLING_FLAGS: dict[str, Pooling] = {"pooling_mode_cls_token": "cls", "pooling_
 _POOLING_NAMES: dict[str, Pooling] = {"cls": "cls", "lasttoken": "last"}
 # Families whose prefix is written only in their model card.
 _PREFIXES = {r"(?<![a-z0-9])e5(?![a-z0-9])": "query: ", "nomic-embed-text": "classification: "}
-
-
-def transformers_quietly() -> Any:
-    import transformers
-
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
-    return transformers
 
 
 def fetch_config(name: str) -> Any:

@@ -1,15 +1,13 @@
 """The two-level CNN of Denil et al.: words to sentences, sentences to a review, then a classifier."""
 
-from __future__ import annotations
-
 from itertools import compress
 
 import torch
 from torch import Tensor, nn
 
 from gicf_core.encoders import Files
+from gicf_core.encoders.torch_cnn import SentenceCnn, Shape, convolve_and_pool
 from gicf_core.networks.base import Lesson, Network, log_loss
-from gicf_core.networks.sentence_cnn import SentenceCnn, Shape, convolve_and_pool
 from gicf_core.text.vocabulary import Vocabulary
 
 SENTENCE_SHAPE = Shape(word_size=10, maps=6, width=5, keep=4)

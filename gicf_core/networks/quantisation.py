@@ -4,8 +4,6 @@ ONNX Runtime's dynamic quantisation takes one activation scale from the whole ba
 scale is fixed at export, from sample sentences.
 """
 
-from __future__ import annotations
-
 import io
 import warnings
 from collections import defaultdict

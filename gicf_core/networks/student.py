@@ -1,15 +1,13 @@
 """The `fast` preset's CNN, taught by a teacher's sentence scores and by the ratings."""
 
-from __future__ import annotations
-
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from gicf_core.arrays import Floats
 from gicf_core.encoders import Files
+from gicf_core.encoders.torch_cnn import SentenceCnn, Shape
 from gicf_core.networks.base import Lesson, Network, review_loss
-from gicf_core.networks.sentence_cnn import SentenceCnn, Shape
 from gicf_core.text.vocabulary import Vocabulary
 
 SHAPE = Shape(word_size=48, maps=96, width=4, keep=1, mixed_size=16)

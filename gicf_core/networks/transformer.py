@@ -1,4 +1,4 @@
-"""A pretrained transformer in torch: tuning its top layers on review labels, and running it in floats."""
+"""Tuning a pretrained transformer's top layers on review labels, and exporting it."""
 
 from __future__ import annotations
 
@@ -9,39 +9,20 @@ from typing import Any
 
 import numpy as np
 import torch
-from safetensors.torch import load, save
+from safetensors.torch import save
 from torch import Tensor, nn
 
-from gicf_core.arrays import Floats, Ints
-from gicf_core.encoders import CONFIG_FILE, WEIGHTS_FILE, Files, Runtime, read_config
-from gicf_core.encoders.transformer import ONNX_FILE, Backend, equal_length_batches
+from gicf_core.encoders import CONFIG_FILE, WEIGHTS_FILE, Files, read_config
+from gicf_core.encoders.torch_transformer import Pooled
+from gicf_core.encoders.transformer import ONNX_FILE, equal_length_batches
 from gicf_core.encoders.wordpieces import Wordpieces
 from gicf_core.errors import InputError
 from gicf_core.networks.base import Lesson, Network, review_loss
-from gicf_core.networks.hub import transformers_quietly
 
 HEAD_LEARNING_RATE = 3e-3
 TUNING_TOKENS = 64
 """Tuning reads this much of a sentence; scoring reads all of it."""
 TUNING_BUCKET = 16
-
-
-class Pooled(nn.Module):
-    """From token ids to one vector for each row. Without `mask`, rows hold no padding."""
-
-    def __init__(self, transformer: Any, pooling: str) -> None:
-        super().__init__()
-        self.transformer, self.pooling = transformer, pooling
-
-    def forward(self, ids: Tensor, mask: Tensor | None = None) -> Tensor:
-        states: Tensor = self.transformer(input_ids=ids, attention_mask=mask).last_hidden_state.float()
-        if self.pooling == "cls":
-            return states[:, 0]
-        if mask is None:
-            return states[:, -1] if self.pooling == "last" else states.mean(dim=1)
-        if self.pooling == "last":
-            return states[torch.arange(len(ids)), mask.sum(dim=1) - 1]
-        return (states * mask[:, :, None]).sum(dim=1) / mask.sum(dim=1, keepdim=True)
 
 
 class TransformerNetwork(Network):
@@ -118,22 +99,3 @@ def _layer_stack(transformer: Any) -> Any:
         if isinstance(module, nn.ModuleList) and len(module) == depth:
             return module
     raise InputError("This encoder's layers cannot be tuned one by one. Set encoder.tune_layers=0.")
-
-
-def torch_backend(files: Files, runtime: Runtime) -> Backend:
-    transformers = transformers_quietly()
-    config = read_config(files)
-    transformer = transformers.AutoModel.from_config(transformers.AutoConfig.for_model(**config["architecture"]))
-    transformer.load_state_dict(load(files[WEIGHTS_FILE]))
-    pooled = Pooled(transformer, config["pooling"]).to(runtime.device, getattr(torch, runtime.precision)).eval()
-    if runtime.threads:
-        torch.set_num_threads(runtime.threads)
-
-    @torch.inference_mode()
-    def run(batches: list[Ints]) -> Floats:
-        # Nothing is read back until the end, so a GPU computes while the next batch is being sent.
-        vectors = [pooled(torch.from_numpy(ids).to(runtime.device, non_blocking=True)) for ids in batches]
-        result: Floats = torch.cat(vectors).cpu().numpy()
-        return result
-
-    return run

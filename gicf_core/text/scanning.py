@@ -3,8 +3,6 @@
 Most pieces are then one clean sentence. Only the others need the full rules, and the result is the same.
 """
 
-from __future__ import annotations
-
 import string
 from functools import cache
 from typing import cast

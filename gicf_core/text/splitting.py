@@ -1,7 +1,5 @@
 """Sentences with their offsets. A quick scan settles most boundaries, and rules and Punkt decide the rest."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping, Sequence
 from functools import cached_property, lru_cache

@@ -1,7 +1,5 @@
 """Word tokens. A token never spans white space, so each distinct chunk of text is analysed once."""
 
-from __future__ import annotations
-
 import re
 import unicodedata
 from collections.abc import Callable

@@ -1,6 +1,8 @@
-"""The command line. Commands import their jobs when they run, so that `--help` answers at once."""
+"""The command line.
 
-from __future__ import annotations
+To add a command: write a job, `run(settings, ...) -> Result`, shaped like `pipeline/score.py`. Declare its options in a
+module of `commands/` as `commands/scoring.py` does, and list a new module below. A command imports its job only when it runs, so that `--help` answers at once.
+"""
 
 import io
 import os
@@ -11,7 +13,7 @@ from types import FrameType
 import typer
 
 from gicf_core.errors import GicfError
-from gicf_jobs import console
+from gicf_jobs.base import console
 from gicf_jobs.commands import answers, comparing, evaluating, scoring, training, warehouse
 
 app = typer.Typer(

@@ -11,10 +11,9 @@ import yaml
 from pydantic import Field, PositiveFloat, PositiveInt, ValidationError, model_validator
 
 from gicf_core.errors import InputError
-from gicf_jobs.section import Section
-from gicf_jobs.session import SparkSettings
+from gicf_jobs.base.section import Section
 from gicf_jobs.sources.settings import InputSettings
-from gicf_jobs.warehouse.settings import RescoreSettings
+from gicf_jobs.spark.session import SparkSettings
 
 Preset = Literal["accurate", "fast", "paper"]
 DEFAULT_ENCODER = "intfloat/e5-small-v2"
@@ -67,8 +66,8 @@ class TeacherSettings(Section):
 class TrainSettings(Section):
     max_reviews: int = Field(2_100, ge=20)
     """The size of the class-balanced sample that is embedded and trained on."""
-    group_weight: PositiveFloat | Literal["auto"] = "auto"
-    """Lambda. `auto` takes the lowest Brier score on the validation reviews."""
+    group_weight: PositiveFloat | Literal["auto"] = 30.0
+    """Lambda. `auto` tries 1, 3, 10 and 30, and takes the lowest Brier score on the validation reviews."""
     gamma: PositiveFloat | Literal["auto", "off"] = "auto"
     """The kernel's bandwidth. `auto` sets it from the data; `off` leaves the similarity term out."""
     batch_reviews: int = Field(50, ge=2, le=1_000)
@@ -103,6 +102,15 @@ class EvaluateSettings(Section):
     """Test reviews beyond this many are sampled, by a hash of their text."""
 
 
+class RescoreSettings(Section):
+    max_deleted_share: float = Field(default=0.2, ge=0, le=1)
+    """The share of the table's reviews that one snapshot may delete. Left unset, up to 5 reviews also pass."""
+    hold_deletions: bool = True
+    """Delete nothing while a row is too damaged to show its id, since any missing review could be that row."""
+    file_reviews: PositiveInt = 50_000
+    """About the most reviews in a new file. Smaller files make an edit cheaper, and a failure lose less."""
+
+
 class MlflowSettings(Section):
     experiment: str | None = None
     """Default: MLFLOW_EXPERIMENT_NAME, or `gicf`."""
@@ -127,15 +135,10 @@ class Settings(Section):
     spark: SparkSettings = Field(default_factory=SparkSettings)
     mlflow: MlflowSettings = Field(default_factory=MlflowSettings)
 
-    def public(self) -> dict[str, Any]:
-        """By dotted key, without secrets. Spark properties are left out: any of them may be one."""
+    def public(self, *prefixes: str) -> dict[str, Any]:
+        """By dotted key, all or those that start with a prefix. Spark properties are left out: any may be a secret."""
         values = self.model_dump(mode="json", exclude={"spark": {"conf"}}) | {"input": self.input.public()}
-        return dict(flatten(values))
-
-    def for_scoring(self, model: str) -> dict[str, Any]:
-        """What a command that trains nothing logs as its parameters."""
-        used = ("precision", "input.", "spark.")
-        return {"model": model} | {key: value for key, value in self.public().items() if key.startswith(used)}
+        return {key: value for key, value in flatten(values) if key.startswith(prefixes or "")}
 
     def for_teacher(self) -> Settings:
         """The `accurate` run that teaches this `fast` one."""

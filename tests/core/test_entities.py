@@ -3,7 +3,7 @@ import pytest
 
 from gicf_core.entities import Entity, hide_stops_in_names, mention_interval, parse_entities, refit_head
 from gicf_core.errors import InputError
-from gicf_core.model import apply_head
+from gicf_core.head import Head
 from gicf_core.objective import Batch
 from gicf_core.text.splitting import Splitter
 
@@ -42,16 +42,16 @@ def test_blank_names_and_stray_aliases_are_refused(names, aliases):
 @pytest.mark.parametrize("features", [24, 384])
 def test_a_refit_tells_a_praised_name_from_a_panned_one_among_mixed_reviews(features):
     rng = np.random.default_rng(0)
-    theta, name = np.r_[rng.normal(size=features) / features**0.5, 0], rng.normal(size=(1, features))
+    head, name = Head(np.r_[rng.normal(size=features) / features**0.5, 0]), rng.normal(size=(1, features))
     labels = np.arange(120) % 2.0
 
     def score_where_named_in(label):
         sentences = rng.normal(size=(120, 3, features))
         sentences[labels == label, 0] = name + sentences[labels == label, 0] / 2
         reviews = Batch(sentences.reshape(-1, features), np.full(120, 3), labels)
-        return apply_head(name, refit_head(theta, reviews))[0]
+        return refit_head(head, reviews).scores(name)[0]
 
-    assert score_where_named_in(0) + 0.1 < apply_head(name, theta)[0] < score_where_named_in(1) - 0.1
+    assert score_where_named_in(0) + 0.1 < head.scores(name)[0] < score_where_named_in(1) - 0.1
 
 
 @pytest.mark.parametrize(("reviews", "widest"), [(3, 0.9), (10, 0.55), (100, 0.16)])

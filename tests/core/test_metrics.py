@@ -6,6 +6,7 @@ from sklearn import metrics as reference
 
 from gicf_core import neutral
 from gicf_core.errors import CollapsedModelError
+from gicf_core.head import Head
 from gicf_core.metrics import Ranking, cross_validated_classes, measure
 from gicf_core.objective import Batch
 from gicf_core.selection import check_head, choose_head
@@ -64,7 +65,7 @@ def test_a_collapsed_head_is_refused_and_a_sound_one_preferred(theta, cause):
     labels = np.arange(400) % 2
     features = np.column_stack([2 * labels - 1, np.random.default_rng(0).normal(size=400)])
     validation = Batch(features, np.ones(400, int), labels)
-    collapsed, sound = (check_head(np.array(each), validation) for each in (theta, [1, 0, 0]))
+    collapsed, sound = (check_head(Head(np.array(each)), validation) for each in (theta, [1, 0, 0]))
     assert choose_head([collapsed, sound]) == 1
     with pytest.raises(CollapsedModelError, match=cause):
         choose_head([collapsed])

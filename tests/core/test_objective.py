@@ -6,6 +6,7 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from gicf_core.head import Head
 from gicf_core.objective import Batch, Objective
 
 
@@ -33,22 +34,23 @@ def double_loop(batch, theta, gamma, group_weight, normalise):
 def test_cost_and_gradient_match_the_double_loop(sizes, gamma, normalise, seed):
     rng = np.random.default_rng(seed)
     batch = Batch(rng.normal(size=(sum(sizes), 3)), np.array(sizes), rng.random(len(sizes)))
-    theta, weights = rng.normal(size=(4, 2)), np.array([0.04, 3.0])
-    cost = Objective(batch, gamma, normalise, rng).evaluate(theta, weights)
-    for head, weight in enumerate(weights):
-        value, gradient = double_loop(batch, theta[:, head], gamma, weight, normalise)
-        assert cost.similarity[head] + weight * cost.group[head] == pytest.approx(value, rel=1e-9)
-        np.testing.assert_allclose(cost.gradient[:, head], gradient, rtol=1e-7, atol=1e-12)
+    theta, objective = rng.normal(size=4), Objective(batch, gamma, normalise, rng)
+
+    for weight in (0.04, 3.0):
+        cost = objective.evaluate(Head(theta), weight)
+        value, gradient = double_loop(batch, theta, gamma, weight, normalise)
+        assert cost.similarity + weight * cost.group == pytest.approx(value, rel=1e-9)
+        np.testing.assert_allclose(cost.gradient, gradient, rtol=1e-7, atol=1e-12)
 
 
 def test_very_long_reviews_need_little_memory_and_keep_the_cost():
     rng = np.random.default_rng(0)
     rows = rng.normal(size=(500, 4)).astype(np.float32)
-    theta, weights = rng.normal(size=(5, 1)).astype(np.float32), np.ones(1, np.float32)
-    short = Objective(Batch(rows, np.array([500]), np.ones(1)), 0.3, False, rng).evaluate(theta, weights)
+    head = Head(rng.normal(size=5).astype(np.float32))
+    short = Objective(Batch(rows, np.array([500]), np.ones(1)), 0.3, False, rng).evaluate(head, 1.0)
     tracemalloc.start()
     batch = Batch(np.tile(rows, (200, 1)), np.full(50, 2000), np.ones(50))  # A full kernel would take 40 GB.
-    long = Objective(batch, 0.3, False, rng).evaluate(theta, weights)
+    long = Objective(batch, 0.3, False, rng).evaluate(head, 1.0)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 60e6
@@ -57,7 +59,7 @@ def test_very_long_reviews_need_little_memory_and_keep_the_cost():
 
 
 def test_rows_that_are_all_far_apart_are_still_weighed_by_their_distance():
-    rows, theta = np.array([[0.0], [10.0], [100.0]]), np.array([[0.1], [-1.0]])
+    rows, theta = np.array([[0.0], [10.0], [100.0]]), np.array([0.1, -1.0])
     objective = Objective(Batch(rows, np.array([3]), np.ones(1)), 1.0, True, np.random.default_rng(0))
     nearest = 1 / (1 + np.exp(1)) - 0.5
-    assert objective.evaluate(theta, np.ones(1)).similarity[0] == pytest.approx(nearest**2)
+    assert objective.evaluate(Head(theta), 1.0).similarity == pytest.approx(nearest**2)

@@ -1,7 +1,5 @@
 """`gicf report` and `gicf entities`."""
 
-from __future__ import annotations
-
 from typing import Annotated
 
 import typer
@@ -21,24 +19,9 @@ def report(
     by: By = None,
 ) -> Result:
     """Write one self-contained HTML page about a scores table."""
-    from gicf_jobs.outputs import check_apart
-    from gicf_jobs.report.job import write_report
-    from gicf_jobs.report.rendering import read_stamp
-    from gicf_jobs.report.table import open_scores
-    from gicf_jobs.sources.ratings import RatingScale
-    from gicf_jobs.storage import Location
-    from gicf_jobs.tracking import track
+    from gicf_jobs.report import job
 
-    table, target = open_scores(Location.parse(scores)), Location.parse(output)
-    column = table.column(by) if by else None
-    check_apart(target, [table.location])
-    read_stamp(target)
-    target.parent.check_writable()
-    scale = RatingScale.parse(settings.input.rating_scale) if settings.input.rating_scale else None
-    with track(settings, "report") as run:
-        run.log_params({"scores": table.location, "by": by, "input.rating_scale": settings.input.rating_scale})
-        write_report(table, target, column, scale, settings, run)
-        return {"report": str(target), "run_id": run.id}
+    return job.run(settings, scores, output, by)
 
 
 @app.command()
@@ -56,25 +39,9 @@ def entities(
     ] = None,
 ) -> Result:
     """Measure the sentiment towards names or topics within each context."""
-    from gicf_core.entities import parse_entities
-    from gicf_jobs.models import load_model
-    from gicf_jobs.outputs import check_apart, check_ours
-    from gicf_jobs.sources.source import open_source
-    from gicf_jobs.storage import Location
+    from gicf_jobs.entities import job
 
-    wanted, target = parse_entities(entity, alias or []), Location.parse(output)
-    source = open_source(name, settings.input.model_copy(update={"keep": [by]}))
-    check_apart(target, source.locations)
-    check_ours(target, "entities")
-    target.check_writable()
-    loaded = load_model(model, settings)
-    from gicf_jobs.entities.job import measure_entities, show_entities
-    from gicf_jobs.tracking import track
-
-    with track(settings, "entities") as run:
-        run.log_params(settings.for_scoring(model) | {"by": by, "entities": [each.name for each in wanted]})
-        run.tag_model(loaded)
-        result = measure_entities(loaded, source, wanted, target, settings, run)
+    result = job.run(settings, model, name, by, entity, alias or [], output)
     if not as_json:
-        show_entities(result["leading"], by)
+        job.show_entities(result["leading"], by)
     return result

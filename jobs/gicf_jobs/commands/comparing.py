@@ -1,13 +1,10 @@
 """`gicf sweep`, `gicf compare` and `gicf promote`."""
 
-from __future__ import annotations
-
 import json
 from typing import Annotated
 
 import typer
 
-from gicf_core.errors import InputError
 from gicf_jobs.commands.options import (
     By,
     Input,
@@ -19,7 +16,7 @@ from gicf_jobs.commands.options import (
     changed_settings,
     shared_options,
 )
-from gicf_jobs.commands.training import NoScore, check_encoder, open_context, open_test
+from gicf_jobs.commands.training import NoScore
 from gicf_jobs.config import Settings
 
 app = typer.Typer()
@@ -39,20 +36,11 @@ def sweep(
     no_score: NoScore = False,
 ) -> Result:
     """Do `run` for each combination of settings, sharing the prepared data and vectors."""
-    from gicf_jobs import sweep as job
-    from gicf_jobs.compare import compare, find_runs, show_comparison
-    from gicf_jobs.storage import Location
+    from gicf_jobs.experiments import sweep as job
+    from gicf_jobs.experiments.compare import compare, find_runs, show_comparison
 
-    folder, variants = Location.parse(workdir), []
-    if folder.exists() and not folder.is_folder():
-        raise InputError(f"{folder} is a file; --workdir needs a folder.")
-    for changes in job.combinations(vary):
-        own = changed_settings(invocation.params, changes)
-        context = open_context(own, name, str(job.child_folder(folder, changes)), by)
-        variants.append(job.Variant(changes, context, open_test(own, test_input)))
-    for variant in variants:
-        check_encoder(variant.context)
-    result = job.sweep(variants, folder, not no_score, by)
+    variants = [(changes, changed_settings(invocation.params, changes)) for changes in job.combinations(vary)]
+    result = job.run(variants, name, workdir, test_input, by, not no_score)
     if not as_json:
         show_comparison(compare(find_runs([result["run_id"]], settings)))
     return result
@@ -68,7 +56,7 @@ def compare(
     ] = None,
 ) -> Result:
     """Show runs side by side, with the settings that differ."""
-    from gicf_jobs import compare as job
+    from gicf_jobs.experiments import compare as job
 
     comparison = job.compare(job.find_runs(run_ids or [], settings))
     if not as_json:
@@ -89,26 +77,9 @@ def promote(
     ] = None,
 ) -> Result:
     """Move an MLflow alias to a model, if it beats the holder. A refusal exits with status 3."""
-    from gicf_jobs.labelled_sentences import read_labelled_sentences
-    from gicf_jobs.models import load_model
-    from gicf_jobs.registry import Alias
-    from gicf_jobs.sources.source import open_source
+    from gicf_jobs.experiments import promote as job
 
-    alias = Alias.parse(to)
-    if settings.precision != "auto":
-        raise InputError(
-            "A model is registered with its own precision, so it is measured in it. Leave precision unset."
-        )
-    source = open_source(reviews, settings.input, need_rating=True) if reviews else None
-    labelled = read_labelled_sentences(sentences) if sentences else None
-    candidate = load_model(model)
-    from gicf_jobs import promote as job
-    from gicf_jobs.tracking import track
-
-    with track(settings, "promote", name=f"promote {alias}") as run:
-        run.log_params(settings.for_scoring(model))
-        run.tag_model(candidate)
-        result = job.promote(candidate, alias, source, labelled, settings, run)
+    result = job.run(settings, model, to, reviews, sentences)
     if not as_json:
         job.show_promotion(result)
     if not result["promoted"]:

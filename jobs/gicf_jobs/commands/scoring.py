@@ -1,7 +1,5 @@
 """`gicf score` and `gicf explain`."""
 
-from __future__ import annotations
-
 from typing import Annotated
 
 import typer
@@ -23,22 +21,9 @@ def score(
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace an earlier table.")] = False,
 ) -> Result:
     """Score every sentence of the reviews into a Parquet table."""
-    from gicf_jobs import score as job
-    from gicf_jobs.models import load_model
-    from gicf_jobs.sources.source import open_source
-    from gicf_jobs.storage import Location
-    from gicf_jobs.tracking import track
+    from gicf_jobs.pipeline import score as job
 
-    source, target = open_source(name, settings.input), Location.parse(output)
-    job.check_output(target, source, overwrite)
-    loaded = load_model(model, settings)
-    with track(settings, "score") as run:
-        run.log_params(settings.for_scoring(model))
-        with run.timed("score"):
-            table = job.score(loaded, source, target, settings, run, overwrite)
-        run.log_dataset("scoring", source.name, table["digest"])
-        run.log_metrics(table["metrics"])
-        return job.log_summary(run, table["counts"], table["rejected"], loaded.model_id)
+    return job.run(settings, model, name, output, overwrite)
 
 
 @app.command()
@@ -50,8 +35,8 @@ def explain(
     text: Annotated[str, typer.Argument(metavar="TEXT", help="One review.")],
 ) -> Result:
     """Score each sentence of one review. Needs no Spark."""
-    from gicf_jobs.models import load_model
-    from gicf_jobs.showing import show_review
+    from gicf_jobs.base.showing import show_review
+    from gicf_jobs.tracking.models import load_model
 
     loaded = load_model(model, settings)
     sentences = loaded.score_reviews([text]).drop_columns("review_index").to_pylist()

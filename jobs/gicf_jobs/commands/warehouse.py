@@ -1,14 +1,11 @@
 """`gicf rescore`, `gicf forget` and `gicf bundle`."""
 
-from __future__ import annotations
-
 from enum import StrEnum
 from typing import Annotated
 
 import typer
 
-from gicf_core.errors import InputError
-from gicf_jobs import console
+from gicf_jobs.base import console
 from gicf_jobs.commands.options import Input, Model, Result, shared_options
 from gicf_jobs.config import Settings
 
@@ -35,9 +32,9 @@ def rescore(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Print the counts and an estimated time.")] = False,
 ) -> Result:
     """Keep a Delta table current, scoring only the reviews that are new or edited."""
-    from gicf_jobs.rescore import bring_up_to_date
+    from gicf_jobs.warehouse import rescore as job
 
-    return bring_up_to_date(model, name, output, mode is Mode.SNAPSHOT, dry_run, settings)
+    return job.run(settings, model, name, output, mode is Mode.SNAPSHOT, dry_run)
 
 
 @app.command()
@@ -49,24 +46,9 @@ def forget(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Print what would be erased.")] = False,
 ) -> Result:
     """Erase reviews from a rescored table and its history."""
-    from gicf_jobs import forget as job
-    from gicf_jobs.storage import Location
-    from gicf_jobs.tracking import track
-    from gicf_jobs.warehouse.ids import IdList
-    from gicf_jobs.warehouse.table import NO_VERSION, WORK_FOLDER, Table
+    from gicf_jobs.warehouse import forget as job
 
-    table = Table.open(Location.parse(output))
-    if table.version == NO_VERSION and not (table.location / WORK_FOLDER).exists():
-        raise InputError(f"{table.location} holds no table from `gicf rescore`.")
-    table.check_committable()
-    id_list = IdList.open(ids, settings.input, table.record)
-    if dry_run:
-        return {**job.preview(table, id_list, settings), "run_id": None}
-    with track(settings, "forget") as run:
-        run.log_params({"output": table.location})
-        counts = job.forget(table, id_list, settings, run.id)
-        run.log_metrics(counts)
-        return {**counts, "copies_may_remain_in": job.OTHER_COPIES, "run_id": run.id}
+    return job.run(settings, ids, output, dry_run)
 
 
 @app.command()
@@ -77,8 +59,8 @@ def bundle(
     output: Annotated[str, typer.Option(metavar="DIR", help="The folder for the files.")],
 ) -> Result:
     """Write what spark-submit needs, and print the command."""
-    from gicf_jobs.bundle import REQUIREMENTS, write_bundle
-    from gicf_jobs.storage import Location
+    from gicf_jobs.base.storage import Location
+    from gicf_jobs.commands.bundle import REQUIREMENTS, write_bundle
 
     folder = Location.parse(output)
     command = write_bundle(folder, settings.spark.master)

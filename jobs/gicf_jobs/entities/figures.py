@@ -1,7 +1,5 @@
 """The paper's figures 4 to 6: contexts in order of the sentiment towards one name, beside the other names."""
 
-from __future__ import annotations
-
 import io
 import warnings
 from collections.abc import Mapping, Sequence

@@ -1,7 +1,5 @@
 """The entities job: one row for each context and entity, and a figure for each entity."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from contextlib import ExitStack
@@ -10,37 +8,48 @@ from typing import Any
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from gicf_core.entities import FEWEST_MENTIONING_REVIEWS, FEWEST_REFIT_REVIEWS, Entity
+from gicf_core.entities import FEWEST_MENTIONING_REVIEWS, FEWEST_REFIT_REVIEWS, Entity, parse_entities
 from gicf_core.model import SentimentModel
-from gicf_jobs import console
-from gicf_jobs.access import check_shared
+from gicf_jobs.base import console
+from gicf_jobs.base.drafts import drafting
+from gicf_jobs.base.outputs import open_output
+from gicf_jobs.base.showing import show_table
+from gicf_jobs.base.storage import Location
 from gicf_jobs.config import Settings
-from gicf_jobs.drafts import drafting
 from gicf_jobs.entities.figures import context_label, draw_entity
 from gicf_jobs.entities.mentions import find_mentions, mention_figures, strongest_quotes
 from gicf_jobs.entities.refits import refit_scores
-from gicf_jobs.intake import accepted, describe_counts, take_in
-from gicf_jobs.labels import proportion
-from gicf_jobs.scoring import quoted
-from gicf_jobs.session import spark_progress, start_spark
-from gicf_jobs.showing import show_table
-from gicf_jobs.sources.reviews import Reviews
-from gicf_jobs.sources.source import Source
-from gicf_jobs.storage import Location
-from gicf_jobs.tracking import Run
-from gicf_jobs.workers import Shipped, ship_model
+from gicf_jobs.inference.scoring import quoted
+from gicf_jobs.sources.labels import proportion
+from gicf_jobs.sources.reviews import Reviews, take_in
+from gicf_jobs.sources.source import Source, open_source
+from gicf_jobs.spark.access import spark_for
+from gicf_jobs.spark.session import spark_progress
+from gicf_jobs.spark.workers import Shipped, ship_model
+from gicf_jobs.tracking.models import load_model
+from gicf_jobs.tracking.runs import Result, Run, track
 
 FIGURES_FOLDER = "_figures"
 """Parquet readers skip a folder whose name starts with an underscore."""
 LEADING_CONTEXTS = 15
 
 
-def measure_entities(
+def run(
+    settings: Settings, model_name: str, name: str, by: str, names: Sequence[str], aliases: Sequence[str], output: str
+) -> Result:
+    entities = parse_entities(names, aliases)
+    source = open_source(name, settings.input.model_copy(update={"keep": [by]}))
+    target, model = open_output(output, "entities", source.locations), load_model(model_name, settings)
+    params = {"model": model_name, "by": by, "entities": [each.name for each in entities]}
+    with track(settings, "entities", params, model) as run:
+        return _measure(model, source, entities, target, settings, run)
+
+
+def _measure(
     model: SentimentModel, source: Source, entities: Sequence[Entity], target: Location, settings: Settings, run: Run
-) -> dict[str, Any]:
-    """The source's one kept column is the context. Returns what `--json` prints."""
-    spark = start_spark(settings.spark)
-    check_shared(spark, target)
+) -> Result:
+    """The source's one kept column is the context."""
+    spark = spark_for(settings.spark, target)
     reviews, names = take_in(spark, source), [entity.name for entity in entities]
     run.log_dataset("scoring", source.name, reviews.digest)
     if reviews.scale is None:
@@ -68,7 +77,7 @@ def measure_entities(
     for name, contexts, mentions, enough in sorted(counts, key=lambda row: names.index(row[0])):
         console.say(f"{name}: {mentions:,} mentions; enough for a score in {enough:,} of {contexts:,} contexts.")
     if reviews.rejected:
-        console.say(f"Rejected: {describe_counts(reviews.rejected)}.")
+        console.say(f"Rejected: {console.describe_counts(reviews.rejected)}.")
     console.say(f"Wrote {target}" + (f", with figures in {FIGURES_FOLDER}/." if figures else "."))
     run.log_metrics(totals)
     return {**summary, "figures": figures, "leading": leading, "model_id": model.model_id, "run_id": run.id}
@@ -83,7 +92,7 @@ def _table(
     reviews: Reviews, entities: Sequence[Entity], shipped: Shipped[SentimentModel], caches: ExitStack
 ) -> DataFrame:
     context, names = quoted(reviews.kept[0]).cast("string"), [entity.name for entity in entities]
-    rows = accepted(reviews).select(
+    rows = reviews.accepted.select(
         F.when(F.trim(context) != "", context).alias("context"),
         "review_id",
         "text",

@@ -1,7 +1,5 @@
 """The sentences that mention each entity, from every row."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Sequence
 
 import pyarrow as pa
@@ -11,7 +9,7 @@ from pyspark.sql import functions as F
 from gicf_core.entities import Entity, hide_stops_in_names, mention_interval
 from gicf_core.model import SentimentModel
 from gicf_core.text.markup import clean
-from gicf_jobs.workers import Shipped, map_batches
+from gicf_jobs.spark.workers import Shipped, map_batches
 
 QUOTES_PER_SIDE = 2
 QUOTE_CHARS = 500

@@ -1,17 +1,15 @@
 """Everything that the page shows, gathered by Spark as JSON values."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 from gicf_core.neutral import LABELS
+from gicf_jobs.inference.scoring import quoted
 from gicf_jobs.report import counts, quotes
 from gicf_jobs.report.phrases import complaint_phrases
 from gicf_jobs.report.table import ScoresTable
-from gicf_jobs.scoring import quoted
 from gicf_jobs.sources.loading import read_parquet
 from gicf_jobs.sources.ratings import RatingScale
 

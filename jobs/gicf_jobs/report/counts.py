@@ -1,7 +1,5 @@
 """The report's counts: every review, by group, period and the side that its rating takes."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,7 +7,7 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from gicf_core.neutral import LABELS
-from gicf_jobs.labels import proportion, side
+from gicf_jobs.sources.labels import proportion, side
 from gicf_jobs.sources.ratings import Rating, RatingScale, detect_scale
 
 MOST_GROUPS = 100

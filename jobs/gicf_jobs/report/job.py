@@ -1,18 +1,29 @@
 """The report job: write the page unless it is up to date, and log it to MLflow."""
 
-from __future__ import annotations
-
-from gicf_jobs import __version__, console
+from gicf_jobs import __version__
+from gicf_jobs.base import console
+from gicf_jobs.base.outputs import check_apart, identity
+from gicf_jobs.base.storage import Location
 from gicf_jobs.config import Settings
-from gicf_jobs.outputs import identity
+from gicf_jobs.report.content import gather
 from gicf_jobs.report.quality import measured_quality
 from gicf_jobs.report.rendering import REPORT_FILE, page_identity, read_stamp, render
-from gicf_jobs.report.table import ScoresTable
-from gicf_jobs.session import spark_progress, start_spark
+from gicf_jobs.report.table import ScoresTable, open_scores
 from gicf_jobs.sources.parquet_files import first_values
 from gicf_jobs.sources.ratings import RatingScale
-from gicf_jobs.storage import Location
-from gicf_jobs.tracking import Run
+from gicf_jobs.spark.session import spark_progress, start_spark
+from gicf_jobs.tracking.runs import Result, Run, track
+
+
+def run(settings: Settings, scores: str, output: str, by: str | None) -> Result:
+    table, target, scale = open_scores(Location.parse(scores)), Location.parse(output), settings.input.rating_scale
+    column = table.column(by) if by else None
+    check_apart(target, [table.location])
+    read_stamp(target)
+    target.parent.check_writable()
+    with track(settings, "report", {"scores": table.location, "by": by, "input.rating_scale": scale}) as run:
+        write_report(table, target, column, RatingScale.parse(scale) if scale else None, settings, run)
+        return {"report": str(target), "run_id": run.id}
 
 
 def write_report(
@@ -25,8 +36,6 @@ def write_report(
     if read_stamp(target) == made_from:
         console.say("report: up to date")
     else:
-        from gicf_jobs.report.content import gather
-
         console.say("report: running")
         with run.timed("report"):
             spark = start_spark(settings.spark)

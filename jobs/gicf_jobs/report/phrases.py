@@ -1,7 +1,5 @@
 """The words and phrases that are over-represented in complaints: found on a sample, then counted in every row."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from importlib import resources
@@ -9,8 +7,8 @@ from importlib import resources
 from pyspark.sql import Column, DataFrame, Row
 from pyspark.sql import functions as F
 
-from gicf_jobs.labels import uniform_hash
 from gicf_jobs.report.quotes import ranked_quote
+from gicf_jobs.sources.labels import uniform_hash
 
 SAMPLED_SENTENCES = 60_000
 CANDIDATES = 300

@@ -1,10 +1,8 @@
 """What MLflow knows about a model's quality, from the runs that trained or measured it."""
 
-from __future__ import annotations
-
 from typing import Any
 
-from gicf_jobs.tracking import Run
+from gicf_jobs.tracking.runs import Run
 
 MOST_RUNS = 200
 MOST_SETS = 10

@@ -1,15 +1,13 @@
 """The sentences and reviews that the report shows. Their number and length are capped, whatever the corpus."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterable
 from typing import Any
 
 from pyspark.sql import Column, DataFrame, Row, Window
 from pyspark.sql import functions as F
 
-from gicf_jobs.labels import uniform_hash
 from gicf_jobs.report.counts import NO_GROUP
+from gicf_jobs.sources.labels import uniform_hash
 
 QUOTE_CHARS = 400
 ID_CHARS = 200

@@ -1,7 +1,5 @@
 """The HTML file: a template, its style and its scripts in one piece, with the content as JSON."""
 
-from __future__ import annotations
-
 import base64
 import hashlib
 import re
@@ -12,8 +10,8 @@ from typing import Any
 from jinja2 import Environment
 
 from gicf_core.errors import InputError
-from gicf_jobs.outputs import identity
-from gicf_jobs.storage import Location
+from gicf_jobs.base.outputs import identity
+from gicf_jobs.base.storage import Location
 
 FORMAT_VERSION = 1
 REPORT_FILE = "report.html"

@@ -1,20 +1,18 @@
 """Opening a scores table, whether `score` wrote it as Parquet or `rescore` keeps it as Delta."""
 
-from __future__ import annotations
-
 import json
 from dataclasses import dataclass, replace
 
 import pyarrow.parquet as pq
 
 from gicf_core.errors import InputError
-from gicf_jobs.outputs import SUCCESS_FILE
+from gicf_jobs.base.outputs import SUCCESS_FILE
+from gicf_jobs.base.storage import Location
 from gicf_jobs.sources.columns import kept_name, matching
 from gicf_jobs.sources.delta_tables import is_delta
 from gicf_jobs.sources.parquet_files import ParquetFiles
 from gicf_jobs.sources.settings import InputSettings
 from gicf_jobs.sources.source import open_source
-from gicf_jobs.storage import Location
 
 _NEEDED = ("review_id", "sentence_index", "start_offset", "sentence", "score", "label", "review_score", "model_id")
 _LAST_OWN_COLUMN = "review_date"

@@ -1,7 +1,5 @@
 """Which of a source's columns hold the text, the rating, the date and the id."""
 
-from __future__ import annotations
-
 import re
 import unicodedata
 from collections.abc import Callable, Collection, Sequence

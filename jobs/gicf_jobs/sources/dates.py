@@ -1,7 +1,5 @@
 """Dates as people write them, as microseconds since 1970 in UTC."""
 
-from __future__ import annotations
-
 import re
 import unicodedata
 from contextlib import suppress

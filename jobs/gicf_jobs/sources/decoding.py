@@ -1,7 +1,5 @@
 """A file's bytes as text: compression and encoding."""
 
-from __future__ import annotations
-
 import codecs
 import io
 import re

@@ -8,11 +8,11 @@ from urllib.parse import unquote
 import pyarrow as pa
 
 from gicf_core.errors import InputError
+from gicf_jobs.base.storage import Location
 from gicf_jobs.sources.columns import choose_columns
 from gicf_jobs.sources.parquet_files import ParquetFiles, first_values, leaves
 from gicf_jobs.sources.rejections import NoReviewsError
 from gicf_jobs.sources.settings import Request
-from gicf_jobs.storage import Location
 
 if TYPE_CHECKING:
     from deltalake import DeltaTable

@@ -1,7 +1,5 @@
 """What the counts say about the rating scale and the order of dates, and what to tell the user."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field

@@ -1,7 +1,5 @@
 """The aclImdb layout: one review a file, as in train/pos/12_9.txt, where 9 is the rating."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 

@@ -1,7 +1,5 @@
 """JSON Lines, and JSON documents that hold a list of reviews."""
 
-from __future__ import annotations
-
 import io
 import json
 import re

@@ -1,7 +1,5 @@
 """DataFrame transforms that give each loaded row its id, its hash and any reason to reject it."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 
 from pyspark.sql import DataFrame

@@ -11,8 +11,8 @@ from fnmatch import fnmatchcase
 from pyarrow import fs
 
 from gicf_core.errors import InputError
+from gicf_jobs.base.storage import Location
 from gicf_jobs.sources.rejections import NoReviewsError
-from gicf_jobs.storage import Location
 
 FORMATS_BY_SUFFIX = {
     **dict.fromkeys(["parquet", "parq", "pq"], "parquet"),

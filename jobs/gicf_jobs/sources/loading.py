@@ -3,8 +3,6 @@
 The columns are those of `text_files.Row`, with the kept values as kept_0, kept_1 and so on.
 """
 
-from __future__ import annotations
-
 import json
 import re
 import uuid

@@ -1,7 +1,5 @@
 """Parquet files, checked from their footers before Spark reads them."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -12,12 +10,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from gicf_core.errors import InputError
+from gicf_jobs.base.storage import Location
 from gicf_jobs.sources.columns import Columns, choose_columns
 from gicf_jobs.sources.listing import File, common_folder, spread
 from gicf_jobs.sources.records import as_text
 from gicf_jobs.sources.rejections import NoReviewsError
 from gicf_jobs.sources.settings import Request
-from gicf_jobs.storage import Location
 
 CHECKED_FOOTERS = 2_000
 FOOTER_THREADS = 16

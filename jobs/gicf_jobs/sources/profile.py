@@ -1,7 +1,5 @@
 """All that the driver needs to know about the rows, from one Spark action."""
 
-from __future__ import annotations
-
 import hashlib
 from collections import Counter
 from dataclasses import dataclass, field

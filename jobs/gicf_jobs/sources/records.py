@@ -1,7 +1,5 @@
 """What the readers of CSV, JSON and workbooks have in common."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass

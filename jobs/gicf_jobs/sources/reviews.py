@@ -1,13 +1,13 @@
 """A source's rows as reviews, each accepted or rejected with a reason."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
+from weakref import WeakKeyDictionary
 
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 from gicf_core.errors import InputError
+from gicf_jobs.base import console
 from gicf_jobs.sources.columns import Columns
 from gicf_jobs.sources.findings import Findings
 from gicf_jobs.sources.hex_digits import lower_hex
@@ -17,9 +17,9 @@ from gicf_jobs.sources.profile import Profile, profile_rows
 from gicf_jobs.sources.ratings import RatingScale
 from gicf_jobs.sources.rejections import EXCERPT_CHARS, REFUSED, NoReviewsError, check_rejected
 from gicf_jobs.sources.source import Source
-from gicf_jobs.sources.spark_tables import SparkTable
+from gicf_jobs.spark.session import spark_progress
 
-__all__ = ["Reviews", "check_rejected", "read_reviews"]
+__all__ = ["Reviews", "check_rejected", "read_reviews", "take_in"]
 
 
 @dataclass(frozen=True)
@@ -35,19 +35,38 @@ class Reviews:
     """Of the ids, texts, ratings and dates, whatever the order of the rows."""
     kept: list[str]
     columns: Columns
-    has_id: bool
     scale: RatingScale | None
     ratings: list[tuple[float, int]]
     """The accepted rows' ratings on that scale, to the nearest quarter, with their counts."""
     notes: list[str]
     warnings: list[str]
 
+    @property
+    def accepted(self) -> DataFrame:
+        return self.frame.where("reject_reason is null")
+
+
+_taken_in: WeakKeyDictionary[Source, Reviews] = WeakKeyDictionary()
+
+
+def take_in(spark: SparkSession, source: Source) -> Reviews:
+    """Read a source once, however many jobs use it, and tell the user what was found."""
+    if source not in _taken_in:
+        for note in source.notes:
+            console.say(note)
+        with spark_progress(spark, "Reading"):
+            _taken_in[source] = reviews = read_reviews(spark, source)
+        for note in reviews.notes:
+            console.say(note)
+        for warning in reviews.warnings:
+            console.warn(warning)
+    return _taken_in[source]
+
 
 def read_reviews(spark: SparkSession, source: Source) -> Reviews:
     """Costs one pass over the source, and a second only if an id repeats."""
     loaded, columns = load(spark, source)
-    from_table = isinstance(source.reader, SparkTable)
-    findings = Findings(source.name, source.request, notes=[*columns.notes] if from_table else [])
+    findings = Findings(source.name, source.request, notes=[*columns.notes] if source.is_live else [])
     judged = judge_rows(loaded, columns, source.request)
     rows = hash_rows(judged, columns, orders={})
     profile = _profile(source, rows, columns, find_repeats=True)
@@ -69,7 +88,7 @@ def read_reviews(spark: SparkSession, source: Source) -> Reviews:
     scale = findings.rating_scale(columns.rating, profile.ratings) if columns.rating else None
     if profile.without_id and columns.ids:
         findings.warnings.append(f"Reviews with a blank id, given a generated one: {profile.without_id:,}.")
-    if profile.without_id and from_table:
+    if profile.without_id and source.is_live:
         rows = number_identical_rows(rows)
     return Reviews(
         frame=_public_columns(rows, columns, scale),
@@ -79,7 +98,6 @@ def read_reviews(spark: SparkSession, source: Source) -> Reviews:
         digest=profile.digest,
         kept=list(columns.kept),
         columns=columns,
-        has_id=bool(columns.ids),
         scale=scale,
         ratings=[
             (rating.value, count)

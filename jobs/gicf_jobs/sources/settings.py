@@ -1,14 +1,12 @@
 """The `input.` settings."""
 
-from __future__ import annotations
-
 import codecs
 from dataclasses import dataclass
 from typing import Any, Literal
 
 from pydantic import Field, field_validator
 
-from gicf_jobs.section import Section
+from gicf_jobs.base.section import Section
 from gicf_jobs.sources.credentials import mask_options
 from gicf_jobs.sources.ratings import RatingScale
 

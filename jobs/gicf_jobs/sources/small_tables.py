@@ -1,7 +1,5 @@
 """Small files that the driver reads whole, through the same readers as reviews."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from gicf_core.errors import InputError

@@ -1,15 +1,21 @@
-"""Find out what an input is, and catch the user's mistakes, before Spark starts."""
+"""Find out what an input is, once and before Spark starts, and catch the user's mistakes.
 
-from __future__ import annotations
+To add a file format: write a function that gives its `Contents`, as `workbook.read_workbook` does, call it from
+`text_files._open`, and list its suffix in `listing.FORMATS_BY_SUFFIX`. To add another kind of source: describe it as a
+`Source.reader` in `open_requested`, and turn that into rows in `loading.load`. Any Spark data source needs no code,
+only `input.format`.
+"""
 
 import hashlib
 import json
 import re
+import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from gicf_core.errors import InputError
-from gicf_jobs.outputs import Output
+from gicf_jobs.base.outputs import Output
+from gicf_jobs.base.storage import Location
 from gicf_jobs.sources.credentials import mask_url
 from gicf_jobs.sources.delta_tables import is_delta, open_delta
 from gicf_jobs.sources.imdb_folders import imdb_reviews
@@ -19,21 +25,25 @@ from gicf_jobs.sources.rejections import NoReviewsError
 from gicf_jobs.sources.settings import InputSettings, Request
 from gicf_jobs.sources.spark_tables import SparkTable, needs_spark, open_spark_table
 from gicf_jobs.sources.text_files import IMDB_FORMAT, TextFiles, open_text_files
-from gicf_jobs.storage import Location
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Source:
     name: str
     """Safe to log."""
     locations: list[Location]
     """The files and folders named; none for a catalog or database table."""
-    fingerprint: str | None
-    """Changes with the data and with the settings that affect reading; None where that cannot be known."""
+    fingerprint: str
+    """Changes with the data and with the settings that affect reading; new each time where that cannot be known."""
     notes: list[str]
     """What was detected, for the user to check."""
     request: Request
     reader: TextFiles | ParquetFiles | SparkTable
+
+    @property
+    def is_live(self) -> bool:
+        """Whether it may have changed with no sign of it, as a database can."""
+        return isinstance(self.reader, SparkTable)
 
 
 def open_source(name: str, settings: InputSettings, *, need_rating: bool = False, need_id: bool = False) -> Source:
@@ -45,7 +55,7 @@ def open_requested(name: str, request: Request) -> Source:
     if needs_spark(name, settings):
         table = open_spark_table(name, settings)
         locations = [table.location] if table.location else []
-        return Source(table.name, locations, None, [f"Reading {table.name} through Spark."], request, table)
+        return Source(table.name, locations, uuid.uuid4().hex, [f"Reading {table.name} through Spark."], request, table)
     if not name.strip():
         raise InputError("The input's name is empty.")
     if mask_url(name) != name and "://" in name:

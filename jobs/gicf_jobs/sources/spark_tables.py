@@ -1,16 +1,14 @@
 """Sources that only Spark can open: catalog tables, JDBC and other data sources."""
 
-from __future__ import annotations
-
 import os
 import re
 from dataclasses import dataclass, field
 from urllib.parse import unquote_plus
 
 from gicf_core.errors import InputError
+from gicf_jobs.base.storage import SCHEMES, Location
 from gicf_jobs.sources.credentials import mask_url
 from gicf_jobs.sources.settings import InputSettings
-from gicf_jobs.storage import SCHEMES, Location
 
 CATALOG_PREFIX = "table:"
 # `delta` alone means the built-in reader, which needs no jars.

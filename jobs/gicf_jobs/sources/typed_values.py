@@ -1,7 +1,5 @@
 """Ratings, dates and ids from a table's typed columns. Only those stored as text leave the JVM."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Spreadsheets, parsed by calamine."""
 
-from __future__ import annotations
-
 import io
 from collections.abc import Iterator
 from itertools import islice

@@ -1,7 +1,5 @@
 """How long a rescoring would take, from the model's speed on an executor."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Iterable, Iterator
 
@@ -9,8 +7,8 @@ import pyarrow as pa
 from pyspark.sql import DataFrame
 
 from gicf_core.model import SentimentModel
-from gicf_jobs.session import task_slots
-from gicf_jobs.workers import map_batches, ship_model
+from gicf_jobs.spark.session import task_slots
+from gicf_jobs.spark.workers import map_batches, ship_model
 
 TIMED_S = 2
 SAMPLED_REVIEWS = 2_000

@@ -1,21 +1,16 @@
 """The Parquet files of the table, and those on their way into it."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import pyarrow as pa
 import pyarrow.parquet as pq
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql.types import StructType
 
 from gicf_core.errors import GicfError
-from gicf_jobs.storage import Location
-
-if TYPE_CHECKING:
-    from pyspark.sql import DataFrame, SparkSession
-    from pyspark.sql.types import StructType
+from gicf_jobs.base.storage import Location
 
 FILE_NAME = "_metadata.file_name"
 """Spark's and deltalake's writers put a UUID in each name, so the name identifies the file."""

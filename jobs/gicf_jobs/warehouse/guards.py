@@ -1,15 +1,13 @@
 """Signs that a night's source is not what the table was built from. Each refusal names the option that confirms it."""
 
-from __future__ import annotations
-
 from pyspark.sql import SparkSession
 
 from gicf_core.errors import InputError
-from gicf_jobs.section import DEFAULT_ALLOWANCE
+from gicf_jobs.base.section import DEFAULT_ALLOWANCE
+from gicf_jobs.config import RescoreSettings
 from gicf_jobs.sources.columns import Columns, fold, matching
 from gicf_jobs.sources.settings import InputSettings
 from gicf_jobs.warehouse.files import read_files
-from gicf_jobs.warehouse.settings import RescoreSettings
 from gicf_jobs.warehouse.table import Table
 
 

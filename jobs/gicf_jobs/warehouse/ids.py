@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import os
 import re
 from dataclasses import dataclass
 
 from pyspark.sql import SparkSession
 
 from gicf_core.errors import InputError
+from gicf_jobs.base.storage import Location
 from gicf_jobs.sources.columns import Columns, fold, names_review_id
 from gicf_jobs.sources.judging import is_rounded_id, judge_rows, whole_id
 from gicf_jobs.sources.listing import FORMATS_BY_SUFFIX
@@ -17,7 +19,6 @@ from gicf_jobs.sources.settings import InputSettings
 from gicf_jobs.sources.small_tables import read_small_text
 from gicf_jobs.sources.source import Source, open_source
 from gicf_jobs.sources.spark_tables import CATALOG_PREFIX, needs_spark
-from gicf_jobs.storage import Location
 from gicf_jobs.warehouse.record import OTHER_REVIEW_ID, Record
 
 _ROUNDED = "went through a float and lost digits, so it may be someone else's. Export the ids as text."
@@ -34,7 +35,10 @@ class IdList:
     @classmethod
     def open(cls, name: str, settings: InputSettings, record: Record) -> IdList:
         """Needs no Spark. An erasure cannot be undone, so no column is taken for the id by its position."""
-        if name.rpartition(".")[2].lower() in ("txt", *FORMATS_BY_SUFFIX) and not name.startswith(CATALOG_PREFIX):
+        suffix = name.lower().removesuffix(".gz").rpartition(".")[2]
+        if not name.startswith(CATALOG_PREFIX) and (
+            suffix in ("txt", *FORMATS_BY_SUFFIX) or (settings.options and os.path.isfile(name))
+        ):
             # A shared config file may point at the reviews' own database, where every id would be found.
             settings = settings.model_copy(update={"format": None, "options": {}})
         choices = _id_columns(settings, record)
@@ -89,8 +93,12 @@ def _plain_lines(name: str, settings: InputSettings, known: set[str]) -> list[st
 
 
 def _looks_like_heading(lines: list[str]) -> bool:
-    first, *others = (bool(re.search(r"\d", line)) for line in lines)
-    return not first and bool(others) and (all(others) or fold(lines[0]).endswith(("id", "ids")))
+    """Whether the first line names an id, or is unlike all the others in having no digit, or in having a letter."""
+    first, *others = lines
+    names_id = re.search(r"(?i)(?<![a-z])ids?(?![a-z\d]|[-_ ]\d)|^\D*ids?$", first)
+    no_digit = not re.search(r"\d", first) and all(re.search(r"\d", line) for line in others)
+    has_letter = not first.isdecimal() and re.search(r"[^\W\d]{3}", first) and all(map(str.isdecimal, others))
+    return bool(others and (names_id or no_digit or has_letter))
 
 
 def _read_lines(spark: SparkSession, lines: frozenset[str]) -> frozenset[str]:

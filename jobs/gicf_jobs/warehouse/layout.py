@@ -1,7 +1,5 @@
 """The columns that the table will have after a run, and whether the rows that it has now fit them."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -10,7 +8,7 @@ from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
 from gicf_core.errors import InputError
-from gicf_jobs.scoring import SENTENCE_COLUMNS, quoted
+from gicf_jobs.inference.scoring import SENTENCE_COLUMNS, quoted
 from gicf_jobs.warehouse.table import Table
 
 UPDATED = "updated_at"

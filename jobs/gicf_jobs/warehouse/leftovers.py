@@ -11,9 +11,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from gicf_jobs.outputs import PART_FILE, REJECTED_FILE
+from gicf_jobs.base.outputs import PART_FILE, REJECTED_FILE
+from gicf_jobs.base.storage import Location
 from gicf_jobs.sources.judging import POINT_ZERO
-from gicf_jobs.storage import Location
 from gicf_jobs.warehouse.table import LOG_FOLDER, Table
 from gicf_jobs.warehouse.work import is_scored_file, run_folders
 

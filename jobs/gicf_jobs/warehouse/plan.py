@@ -1,7 +1,5 @@
 """What a run must do with each review, from ids, hashes and times alone."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -65,12 +63,6 @@ class Plan:
 
     def having(self, *states: str) -> DataFrame:
         return self.frame.where(F.col("state").isin(*states))
-
-    def unscored(self) -> DataFrame:
-        return self.having(*PENDING).where("finished_file is null")
-
-    def finished(self) -> DataFrame:
-        return self.having(*PENDING).where("finished_file is not null")
 
 
 @contextmanager

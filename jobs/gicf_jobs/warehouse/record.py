@@ -1,7 +1,5 @@
 """The source columns that a table was built from, so that no later night detects others in their place."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from gicf_jobs.sources.columns import Columns, fold

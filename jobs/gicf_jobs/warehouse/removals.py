@@ -3,15 +3,13 @@
 Only tables made with --updated-col keep these, in `_removed/`. A row has a hash of the id and a time, and no text.
 """
 
-from __future__ import annotations
-
 import re
 
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
-from gicf_jobs.outputs import PART_FILE
-from gicf_jobs.storage import Location
+from gicf_jobs.base.outputs import PART_FILE
+from gicf_jobs.base.storage import Location
 from gicf_jobs.warehouse.files import read_files, whole_files, write_files
 from gicf_jobs.warehouse.table import REMOVED_FOLDER, Table
 

@@ -1,4 +1,4 @@
-"""One version of the Delta table, and the commit that follows it. Needs no Spark."""
+"""One version of the Delta table, and the commit that follows it."""
 
 from __future__ import annotations
 
@@ -18,10 +18,10 @@ from deltalake.exceptions import DeltaError
 from deltalake.transaction import AddAction, RemoveAction, create_table_with_add_actions
 
 from gicf_core.errors import GicfError, InputError
-from gicf_jobs import console
-from gicf_jobs.outputs import PART_FILE
+from gicf_jobs.base import console
+from gicf_jobs.base.outputs import PART_FILE
+from gicf_jobs.base.storage import Location
 from gicf_jobs.sources.rejections import REJECTED_FOLDER
-from gicf_jobs.storage import Location
 from gicf_jobs.warehouse.files import DataFile
 from gicf_jobs.warehouse.record import Record
 
@@ -63,8 +63,7 @@ class Table:
         if re.search(r"%[0-9A-Fa-f]{2}|\\", location.path):
             raise InputError(f"{location}: deltalake misreads a backslash or %XX in a path. Choose another folder.")
         try:
-            if location.exists() and not location.is_folder():
-                raise InputError(f"{location} is a file; a folder is needed.")
+            location.check_not_file()
             if not any(entry.name[0].isdecimal() for entry, _ in (location / LOG_FOLDER).entries()):
                 _check_free(location)
                 return cls(location, NO_VERSION, [], None, {}, [], 0, None)

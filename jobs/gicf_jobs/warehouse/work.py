@@ -4,16 +4,14 @@ A run commits only files that it wrote itself, and moves them out of `_work` fir
 here is ever part of the table, and a folder is dead once the table has passed its version.
 """
 
-from __future__ import annotations
-
 import re
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 
+from gicf_jobs.base.storage import Location
 from gicf_jobs.sources.rejections import REJECTED_FOLDER
-from gicf_jobs.storage import Location
 from gicf_jobs.warehouse.files import DataFile, whole_files
 from gicf_jobs.warehouse.table import REMOVED_FOLDER, WORK_FOLDER, ConflictError, Table
 

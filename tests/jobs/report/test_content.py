@@ -8,7 +8,7 @@ from deltalake import DeltaTable, write_deltalake
 
 from gicf_core.errors import InputError
 from gicf_jobs.report.counts import MOST_GROUPS, MOST_PERIODS
-from gicf_jobs.tracking import connect
+from gicf_jobs.tracking.runs import connect
 
 
 def total(content, measure, **wanted):

@@ -112,7 +112,7 @@ def test_the_hash_is_of_the_content_whatever_the_format(save, parquet, reviews_o
     assert len(set(hashes)) == 3
     # A change here would make every table that `rescore` keeps look edited.
     assert hashes[0] == "17db424822a9e926"
-    assert not as_csv.has_id
+    assert not as_csv.columns.ids
     assert len(set(ids)) == len(set(other_ids)) == 4
 
 

@@ -7,11 +7,10 @@ import pytest
 from deltalake import DeltaTable
 
 from gicf_core import SentimentModel
-from gicf_core.model import HEAD_FILE, MANIFEST_FILE, assemble
+from gicf_jobs.base.storage import Location
 from gicf_jobs.config import load_settings
-from gicf_jobs.rescore import Request
 from gicf_jobs.sources.source import open_source
-from gicf_jobs.storage import Location
+from gicf_jobs.warehouse.night import Request
 from gicf_jobs.warehouse.table import Table
 
 
@@ -117,9 +116,5 @@ def reviews(sample_reviews):
 
 
 @pytest.fixture(scope="session")
-def other_model(paper_model, tmp_path_factory):
-    """The same encoder under another head."""
-    model, folder = SentimentModel.load(paper_model), tmp_path_factory.mktemp("other-model")
-    encoder = {name: content for name, content in model.files.items() if name not in (MANIFEST_FILE, HEAD_FILE)}
-    Location.parse(folder).write_files(assemble(encoder, model.theta / 2, model.manifest).files)
-    return folder
+def other_model(scaled_model):
+    return scaled_model(0.5)

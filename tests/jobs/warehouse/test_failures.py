@@ -7,10 +7,10 @@ from concurrent.futures import ThreadPoolExecutor
 import pyarrow.parquet as pq
 import pytest
 
-from gicf_jobs.rescore import rescore
-from gicf_jobs.storage import Location
-from gicf_jobs.tracking import connect
+from gicf_jobs.base.storage import Location
+from gicf_jobs.tracking.runs import connect
 from gicf_jobs.warehouse.layout import stored_schema
+from gicf_jobs.warehouse.night import rescore
 from gicf_jobs.warehouse.table import ConflictError, Table
 
 

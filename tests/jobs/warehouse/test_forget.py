@@ -5,9 +5,9 @@ import pyarrow.parquet as pq
 import pytest
 
 from gicf_core.errors import InputError
-from gicf_jobs.rescore import rescore
 from gicf_jobs.sources.settings import InputSettings
 from gicf_jobs.warehouse.ids import IdList
+from gicf_jobs.warehouse.night import rescore
 from gicf_jobs.warehouse.table import ConflictError
 
 # First and last in any order, so that column statistics would show it.
@@ -96,8 +96,9 @@ def test_a_config_that_names_the_reviews_database_does_not_replace_the_list(spar
 
 def test_only_the_column_that_the_table_was_built_on_names_a_review(warehouse):
     warehouse.rescore([{"recommendationid": str(number), "text": f"Game {number}."} for number in range(1, 6)])
-    with pytest.raises(InputError, match=r"starts with 'customer_id'.*--id-col"):
-        warehouse.forget("customer_id\n1\n2\n")
+    for heading in ("customer_id", "customer_v2"):
+        with pytest.raises(InputError, match=f"starts with '{heading}'.*--id-col"):
+            warehouse.forget(f"{heading}\n1\n2\n")
     with pytest.raises(InputError, match=r"--id-col.*built on 'recommendationid'"):
         warehouse.forget("id,reason\n1,asked\n")
     with pytest.raises(InputError, match="lost digits"):

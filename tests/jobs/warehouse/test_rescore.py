@@ -9,7 +9,7 @@ import pytest
 from deltalake import DeltaTable
 
 from gicf_core.errors import InputError
-from gicf_jobs.tracking import connect
+from gicf_jobs.tracking.runs import connect
 
 
 def edited(review, text="It broke at once. I want my money back."):

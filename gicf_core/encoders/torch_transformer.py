@@ -1,0 +1,56 @@
+"""A transformer's forward pass in torch, which scoring in floats and tuning share."""
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from safetensors.torch import load
+from torch import Tensor, nn
+
+from gicf_core.arrays import Floats, Ints
+from gicf_core.encoders import WEIGHTS_FILE, Files, Runtime, read_config
+
+
+def transformers_quietly() -> Any:
+    import transformers
+
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    return transformers
+
+
+class Pooled(nn.Module):
+    """From token ids to one vector for each row. Without `mask`, rows hold no padding."""
+
+    def __init__(self, transformer: Any, pooling: str) -> None:
+        super().__init__()
+        self.transformer, self.pooling = transformer, pooling
+
+    def forward(self, ids: Tensor, mask: Tensor | None = None) -> Tensor:
+        states: Tensor = self.transformer(input_ids=ids, attention_mask=mask).last_hidden_state.float()
+        if self.pooling == "cls":
+            return states[:, 0]
+        if mask is None:
+            return states[:, -1] if self.pooling == "last" else states.mean(dim=1)
+        if self.pooling == "last":
+            return states[torch.arange(len(ids)), mask.sum(dim=1) - 1]
+        return (states * mask[:, :, None]).sum(dim=1) / mask.sum(dim=1, keepdim=True)
+
+
+def torch_backend(files: Files, runtime: Runtime) -> Callable[[list[Ints]], Floats]:
+    transformers = transformers_quietly()
+    config = read_config(files)
+    transformer = transformers.AutoModel.from_config(transformers.AutoConfig.for_model(**config["architecture"]))
+    transformer.load_state_dict(load(files[WEIGHTS_FILE]))
+    pooled = Pooled(transformer, config["pooling"]).to(runtime.device, getattr(torch, runtime.precision)).eval()
+    if runtime.threads:
+        torch.set_num_threads(runtime.threads)
+
+    @torch.inference_mode()
+    def run(batches: list[Ints]) -> Floats:
+        # Nothing is read back until the end, so a GPU computes while the next batch is being sent.
+        vectors = [pooled(torch.from_numpy(ids).to(runtime.device, non_blocking=True)) for ids in batches]
+        result: Floats = torch.cat(vectors).cpu().numpy()
+        return result
+
+    return run

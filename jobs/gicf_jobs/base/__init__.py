@@ -1,0 +1,1 @@
+"""Storage, output folders and messages: what every job stands on."""

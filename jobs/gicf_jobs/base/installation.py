@@ -1,0 +1,23 @@
+"""The installed code and versions, for the bundle and the MLflow model to carry elsewhere."""
+
+from collections.abc import Iterator
+from importlib import metadata, resources
+from importlib.resources.abc import Traversable
+
+
+def package_files(package: str) -> dict[str, bytes]:
+    """By path, in a fixed order. Read through importlib, because under spark-submit the package is inside a zip."""
+    return dict(_walk(resources.files(package), package))
+
+
+def _walk(node: Traversable, path: str) -> Iterator[tuple[str, bytes]]:
+    if node.is_file():
+        yield path, node.read_bytes()
+    elif node.name != "__pycache__":
+        for child in sorted(node.iterdir(), key=lambda child: child.name):
+            yield from _walk(child, f"{path}/{child.name}")
+
+
+def pinned(name: str) -> str:
+    """Without the local part: `torch==2.13.0+cpu` installs from no public index."""
+    return f"{name}=={metadata.version(name).partition('+')[0]}"

@@ -1,0 +1,179 @@
+"""Files and folders named by a path or URI, reachable from both Spark and Python."""
+
+from __future__ import annotations
+
+import json
+import os
+import uuid
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from pyarrow import fs
+
+from gicf_core.errors import InputError
+
+# Scheme as the user writes it: (Hadoop's name, pyarrow's name).
+SCHEMES = {
+    "file": ("file", "file"),
+    "hdfs": ("hdfs", "hdfs"),
+    "s3": ("s3a", "s3"),
+    "s3a": ("s3a", "s3"),
+    "gs": ("gs", "gs"),
+    "abfs": ("abfs", "abfs"),
+    "abfss": ("abfss", "abfss"),
+}
+
+
+@dataclass(frozen=True)
+class Location:
+    """Picklable, so that executors can open what the driver names."""
+
+    scheme: str
+    path: str
+
+    @classmethod
+    def parse(cls, name: str | os.PathLike[str]) -> Location:
+        scheme, separator, rest = os.fspath(name).partition("://")
+        if not separator:
+            return cls("file", os.path.abspath(os.path.expanduser(name)))
+        if scheme not in SCHEMES:
+            raise InputError(f"{name}: the scheme '{scheme}' is not supported. Use {', '.join(SCHEMES)}.")
+        return cls(scheme, os.path.abspath(rest) if scheme == "file" else rest.rstrip("/"))
+
+    def __str__(self) -> str:
+        return self.path if self.scheme == "file" else f"{self.scheme}://{self.path}"
+
+    def __truediv__(self, child: str) -> Location:
+        return Location(self.scheme, f"{self.path}/{child}")
+
+    @property
+    def name(self) -> str:
+        return self.path.rpartition("/")[2]
+
+    @property
+    def parent(self) -> Location:
+        return Location(self.scheme, self.path.rpartition("/")[0] or "/")
+
+    @property
+    def for_spark(self) -> str:
+        """The name to give a Spark writer. The scheme is explicit: a cluster's default may be HDFS."""
+        return f"{SCHEMES[self.scheme][0]}://{self.path}"
+
+    @property
+    def for_spark_reader(self) -> str:
+        """The name to give a Spark reader, which takes it for a glob."""
+        return "".join(f"\\{char}" if char in "\\[]{}*?" else char for char in self.for_spark)
+
+    def contains(self, other: Location) -> bool:
+        """Whether `other` is this location or lies under it."""
+        outer, inner = (
+            os.path.realpath(each.path) if each.scheme == "file" else each.for_spark for each in (self, other)
+        )
+        return f"{inner}/".startswith(f"{outer.rstrip('/')}/")
+
+    def path_below(self, folder: Location) -> str:
+        """The rest of the path, for a location that was listed or made under `folder`."""
+        return self.path[len(folder.path) + 1 :]
+
+    def open_filesystem(self) -> tuple[fs.FileSystem, str]:
+        if self.scheme == "file":
+            return fs.LocalFileSystem(), self.path
+        try:
+            filesystem, path = fs.FileSystem.from_uri(f"{SCHEMES[self.scheme][1]}://{self.path}")
+        except (OSError, ValueError) as error:
+            raise InputError(f"Cannot reach {self}: {error}") from error
+        return filesystem, path
+
+    def info(self) -> fs.FileInfo:
+        filesystem, path = self.open_filesystem()
+        return filesystem.get_file_info(path)
+
+    def exists(self) -> bool:
+        return bool(self.info().type != fs.FileType.NotFound)
+
+    def is_folder(self) -> bool:
+        return bool(self.info().type == fs.FileType.Directory)
+
+    def entries(self, recursive: bool = False) -> list[tuple[Location, fs.FileInfo]]:
+        """What the folder holds, sorted by name; nothing if it does not exist."""
+        filesystem, path = self.open_filesystem()
+        found = filesystem.get_file_info(fs.FileSelector(path, allow_not_found=True, recursive=recursive))
+        found.sort(key=lambda info: info.path)
+        return [(self / info.path[len(path) :].lstrip("/"), info) for info in found]
+
+    def parquet_files(self) -> list[Location]:
+        return [entry for entry, info in self.entries() if info.is_file and entry.name.endswith(".parquet")]
+
+    def open(self) -> Any:
+        """A seekable binary file."""
+        filesystem, path = self.open_filesystem()
+        return filesystem.open_input_file(path)
+
+    def read_bytes(self) -> bytes:
+        with self.open() as file:
+            return bytes(file.read())
+
+    def write_bytes(self, content: bytes) -> None:
+        """Write under another name first, so that no reader sees half a file."""
+        self.parent.make_folder()
+        partial = self.parent / f".{self.name}.{uuid.uuid4().hex}"
+        filesystem, path = partial.open_filesystem()
+        with filesystem.open_output_stream(path, compression=None) as file:
+            file.write(content)
+        partial.move_to(self)
+
+    def read_json(self) -> Any:
+        return json.loads(self.read_bytes())
+
+    def write_json(self, value: object) -> None:
+        self.write_bytes(json.dumps(value, indent=1).encode())
+
+    def read_files(self) -> dict[str, bytes]:
+        """The folder's own files by name."""
+        return {entry.name: entry.read_bytes() for entry, info in self.entries() if info.is_file}
+
+    def write_files(self, files: Mapping[str, bytes]) -> None:
+        for name, content in files.items():
+            (self / name).write_bytes(content)
+
+    def make_folder(self) -> None:
+        filesystem, path = self.open_filesystem()
+        filesystem.create_dir(path, recursive=True)
+
+    def move_to(self, target: Location) -> None:
+        """Move one file, replacing the target."""
+        filesystem, path = self.open_filesystem()
+        filesystem.move(path, target.open_filesystem()[1])
+
+    def delete(self) -> None:
+        filesystem, path = self.open_filesystem()
+        with suppress(FileNotFoundError):
+            (filesystem.delete_dir if self.is_folder() else filesystem.delete_file)(path)
+
+    def delete_if_empty(self) -> None:
+        if self.scheme == "file":  # Fails, where a test and then `delete` would race with another writer.
+            with suppress(OSError):
+                os.rmdir(self.path)
+        elif not self.entries():
+            self.delete()
+
+    def new_probe(self) -> Location:
+        """An unused name for a trial write, in the nearest folder that exists, so that no folder is left behind."""
+        folder = self
+        while self.scheme == "file" and not folder.exists():
+            folder = folder.parent
+        return folder / f".gicf-probe-{uuid.uuid4().hex}"
+
+    def check_not_file(self) -> None:
+        if self.info().is_file:
+            raise InputError(f"{self} is a file; a folder is needed.")
+
+    def check_writable(self) -> None:
+        try:
+            probe = self.new_probe()
+            probe.write_bytes(b"")
+            probe.delete()
+        except OSError as error:
+            raise InputError(f"Cannot write to {self}: {error}") from error

@@ -1,0 +1,1 @@
+"""Measuring models, and choosing among them."""

@@ -1,0 +1,1 @@
+"""Reviews in, scored rows out."""

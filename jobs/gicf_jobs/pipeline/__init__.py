@@ -1,0 +1,1 @@
+"""The jobs of `gicf run`: prepare, pretrain, embed, train and score."""

@@ -1,0 +1,132 @@
+"""The train job, on the driver: GICF over streamed batches of vectors, then the neutral band."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from gicf_core import neutral, profile
+from gicf_core.arrays import Floats
+from gicf_core.fitting import Recipe, count_batches, fit_head
+from gicf_core.head import Head
+from gicf_core.model import SentimentModel, assemble
+from gicf_core.objective import Batch, Cost
+from gicf_core.selection import check_head, choose_head
+from gicf_jobs.base import console
+from gicf_jobs.base.drafts import Draft
+from gicf_jobs.pipeline.context import Context, Job
+from gicf_jobs.pipeline.pools import VALIDATION, Row, Share, read_pool, row_vectors, training_pools
+from gicf_jobs.sources.labelled_sentences import read_band_sentences
+from gicf_jobs.tracking.runs import thin_curve
+
+GROUP_WEIGHTS = (1.0, 3.0, 10.0, 30.0)
+PAPER_VARIANCE = 2.0
+"""The paper fixes gamma but not the vectors' scale. At this one its band leaves about its 76% of sentences labelled."""
+_COLUMNS = ["label", "size", "vectors"]
+
+
+def inputs(context: Context) -> dict[str, Any]:
+    path = context.settings.neutral.sentences
+    return {
+        "embed": context.done["embed"]["identity"],
+        "neutral.file": read_band_sentences(path).digest if path else None,
+        **context.settings.public("seed", "train.", "neutral."),
+    }
+
+
+def run(context: Context, draft: Draft) -> dict[str, Any]:
+    settings, pretrained = context.settings, context.done["pretrain"]
+    weights = GROUP_WEIGHTS if settings.train.group_weight == "auto" else (settings.train.group_weight,)
+    fits = [_fit(context, weight) for weight in weights]
+
+    held = [row for pool in VALIDATION for row in read_pool(context.done["embed"], pool, [*_COLUMNS, "sentences"])]
+    validation = _as_batch(held)
+    checks = [check_head(head, validation) for head, _, _ in fits]
+    best = choose_head(checks)
+    (head, gamma, costs), check = fits[best], checks[best]
+
+    scores = head.scores(validation.features)
+    sentences = [sentence for row in held for sentence in row["sentences"]]
+    description = {
+        "preset": settings.preset,
+        "precision": pretrained["precision"],
+        "splitter": context.done["prepare"]["splitter"],
+        "rating_scale": context.done["prepare"]["rating_scale"],
+        "training": {"group_weight": weights[best], "gamma": gamma},
+        "profile": profile.describe(sentences, scores, _corpus_weights(context, validation)),
+    }
+    encoder = {file.name: file.read_bytes() for file in pretrained.files_in("files")}
+    band = _choose_band(context, assemble(encoder, head, {**description, "neutral_band": 0.0}), scores)
+    model = assemble(encoder, head, {**description, "neutral_band": round(band, 6)})
+
+    draft.folder.write_files(model.files)
+    coverage = float(np.mean(neutral.classify(scores, band) != neutral.NEUTRAL))
+    console.say(
+        f"Validation reviews: {check.balanced_accuracy:.1%} balanced accuracy. Lambda {weights[best]:g}; "
+        f"neutral band {band:.3f}, which leaves {coverage:.0%} of sentences positive or negative."
+    )
+    metrics = {f"validation.{name}": value for name, value in {**asdict(check), "coverage": coverage}.items()}
+    chosen = {"train.group_weight": weights[best], "train.gamma": gamma or 0, "train.neutral_band": band}
+    curves = {
+        "train.similarity_term": thin_curve([cost.similarity for cost in costs]),
+        "train.group_term": thin_curve([cost.group for cost in costs]),
+    }
+    return {"identity": model.model_id, "metrics": metrics | chosen, "curves": curves}
+
+
+def _fit(context: Context, group_weight: float) -> tuple[Head, float | None, list[Cost]]:
+    """The head, its gamma, and the cost on each batch before it was trained on."""
+    settings, embedded = context.settings.train, context.done["embed"]
+    pools = training_pools(embedded["reviews"])
+    reviews = sum(embedded["reviews"][pool] for pool in pools)
+    recipe = Recipe(
+        group_weight=group_weight,
+        batches=count_batches(reviews, settings.batch_reviews, settings.epochs),
+        steps_per_batch=settings.steps_per_batch,
+        learning_rate=settings.learning_rate,
+        weight_decay=settings.weight_decay,
+        gamma=None if settings.gamma == "off" else settings.gamma,
+        normalise_kernel=context.settings.preset != "paper",
+        seed=context.settings.seed,
+        total_variance=PAPER_VARIANCE if context.settings.preset == "paper" else None,
+    )
+    share = Share(seed=context.settings.seed)
+    batches = map(_as_batch, share.balanced(embedded, pools, _COLUMNS, settings.batch_reviews))
+    costs = []
+    # One thread: the matrices are small, and the result then does not depend on the driver's cores.
+    with console.progress("train") as show, threadpool_limits(1):
+
+        def record(index: int, cost: Cost) -> None:
+            costs.append(cost)
+            show(index / recipe.batches)
+
+        return *fit_head(batches, recipe, on_batch=record), costs
+
+
+def _as_batch(rows: Sequence[Row]) -> Batch:
+    sizes, labels = (np.array([row[name] for row in rows]) for name in ("size", "label"))
+    return Batch(np.concatenate([row_vectors(row) for row in rows]), sizes, labels)
+
+
+def _corpus_weights(context: Context, validation: Batch) -> Floats:
+    """For each validation sentence, how many of the corpus's its class makes it stand for."""
+    held, embedded = context.done["prepare"]["reviews"], context.done["embed"]["reviews"]
+    negative, positive = (held[pool] / embedded[pool] for pool in VALIDATION)
+    return np.repeat(np.where(validation.labels > 0.5, positive, negative), validation.sizes)
+
+
+def _choose_band(context: Context, model: SentimentModel, validation_scores: Floats) -> float:
+    settings = context.settings.neutral
+    if settings.band is not None:
+        return settings.band
+    if settings.coverage is not None:
+        return neutral.band_for_coverage(validation_scores, settings.coverage)
+    if settings.sentences is not None:
+        labelled = read_band_sentences(settings.sentences)
+        return neutral.band_for_labels(model.score_sentences(labelled.texts), labelled.classes)
+    return neutral.band_for_facts(model.score_sentences(neutral.plain_facts()), validation_scores)
+
+
+JOB = Job("train", "model", inputs, run)

@@ -1,0 +1,153 @@
+"""The Spark session: the cluster's own under spark-submit, a quiet local one otherwise."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import sys
+import tempfile
+import threading
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from typing import TYPE_CHECKING
+
+from pydantic import Field
+
+from gicf_core.errors import GicfError, InputError
+from gicf_jobs.base import console
+from gicf_jobs.base.section import Section
+
+if TYPE_CHECKING:
+    from pyspark.sql import SparkSession
+
+# Needed for right results, so set on any session that a command uses.
+_REQUIRED = {
+    "spark.sql.session.timeZone": "UTC",
+    "spark.sql.legacy.parquet.nanosAsLong": "true",
+    "spark.sql.parquet.outputTimestampType": "TIMESTAMP_MICROS",
+}
+# Used unless the cluster or the user says otherwise.
+_PREFERRED = {
+    "spark.sql.execution.arrow.maxRecordsPerBatch": "1000",
+    "spark.sql.parquet.columnarReaderBatchSize": "1000",
+    "spark.sql.files.maxPartitionBytes": "24m",  # Small tasks end together, and bound a writer's buffers.
+}
+_ONE_MACHINE = {
+    "spark.ui.enabled": "false",
+    "spark.driver.host": "127.0.0.1",
+    "spark.driver.bindAddress": "127.0.0.1",
+    "spark.hadoop.fs.file.impl": "org.apache.hadoop.fs.RawLocalFileSystem",  # no .crc files
+}
+
+
+class SparkSettings(Section):
+    master: str | None = None
+    """Spark master URL. Default: every local core, or spark-submit's own."""
+    driver_memory: str = Field("2g", pattern=r"(?i)^\d+[kmgt]b?$")
+    """Heap of a driver that gicf starts itself."""
+    conf: dict[str, str | int | float | bool] = Field(default_factory=dict)
+    """Further Spark properties, as in `--set spark.conf.spark.jars=driver.jar`."""
+
+    def with_encrypted_scratch(self) -> SparkSettings:
+        """The key ends with the process, so the shuffle files of a killed run hold no text for `forget` to miss."""
+        return self.model_copy(update={"conf": {"spark.io.encryption.enabled": "true", **self.conf}})
+
+
+def start_spark(settings: SparkSettings) -> SparkSession:
+    """Start the session, or join the one that is running. It ends with the process."""
+    warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas")
+    from pyspark.sql import SparkSession
+
+    spark = SparkSession.getActiveSession()
+    if spark is None:
+        submitted = "PYSPARK_GATEWAY_PORT" in os.environ
+        options = {"spark.app.name": "gicf"} if submitted else _own_driver_options(settings)
+        if settings.master:
+            options["spark.master"] = settings.master
+        with nullcontext() if submitted else _quiet_children():
+            spark = SparkSession.builder.config(map={**options, **settings.conf}).getOrCreate()
+    given = spark.sparkContext.getConf()
+    preferred = {key: value for key, value in _PREFERRED.items() if not given.contains(key)}
+    for key, value in {**preferred, **_REQUIRED}.items():
+        spark.conf.set(key, value)
+    return spark
+
+
+def _own_driver_options(settings: SparkSettings) -> dict[str, str]:
+    if not (os.environ.get("JAVA_HOME") or shutil.which("java")):
+        raise InputError("Spark needs Java 17 or later. On Debian: sudo apt-get install default-jre-headless")
+    os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
+    options = {
+        "spark.app.name": "gicf",
+        "spark.driver.memory": settings.driver_memory,
+        "spark.driver.extraJavaOptions": "-XX:+UseParallelGC",
+        "spark.ui.showConsoleProgress": "false",
+    }
+    if (settings.master or "local").startswith("local"):
+        os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
+        cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+        options |= {**_ONE_MACHINE, "spark.master": "local[*]", "spark.sql.shuffle.partitions": str(4 * cores)}
+    return options
+
+
+@contextmanager
+def _quiet_children() -> Iterator[None]:
+    """The JVM and its Python workers keep the streams that they start with, so start them on a scratch file.
+
+    Their failures still reach us as exceptions. GICF_DEBUG sends both streams to standard error instead.
+    """
+    with tempfile.TemporaryFile() as log:
+        sink = 2 if os.environ.get("GICF_DEBUG") else log.fileno()
+        saved = {stream: os.dup(stream) for stream in (1, 2)}
+        try:
+            for stream in saved:
+                os.dup2(sink, stream)
+            yield
+        except Exception as error:
+            log.seek(0)
+            said = [line for line in log.read().decode(errors="replace").splitlines() if not line[:1].isspace()]
+            cause = "\n".join([*said[-3:], *str(error).splitlines()[:2]])
+            raise GicfError(f"Spark did not start. It needs Java 17 or later and a valid master.\n{cause}") from error
+        finally:
+            for stream, original in saved.items():
+                os.dup2(original, stream)
+                os.close(original)
+
+
+def task_slots(spark: SparkSession) -> int:
+    """How many tasks can run at once, counting cores and GPUs."""
+    context = spark.sparkContext._jsc.sc()
+    slots = context.maxNumConcurrentTasks(context.resourceProfileManager().defaultResourceProfile())
+    return max(1, int(slots))
+
+
+def spark_progress(spark: SparkSession, title: str) -> AbstractContextManager[None]:
+    """Show the share of the running stages' tasks that are done."""
+    tracker = spark.sparkContext.statusTracker()
+
+    def share_done() -> float:
+        stages = [info for each in tracker.getActiveStageIds() if (info := tracker.getStageInfo(each))]
+        return sum(stage.numCompletedTasks for stage in stages) / (sum(stage.numTasks for stage in stages) or 1)
+
+    return watching(title, share_done)
+
+
+@contextmanager
+def watching(title: str, share_done: Callable[[], float]) -> Iterator[None]:
+    """Poll for progress while the caller waits on Spark."""
+    finished = threading.Event()
+    with console.progress(title) as show:
+
+        def watch() -> None:
+            while not finished.wait(1):
+                with suppress(Exception):  # A real failure surfaces in the caller.
+                    show(share_done())
+
+        watcher = threading.Thread(target=watch, daemon=True)
+        watcher.start()
+        try:
+            yield
+        finally:
+            finished.set()
+            watcher.join()

@@ -1,0 +1,142 @@
+"""Running torch, ONNX and numba code on executors: which device, how many threads, and the model's files."""
+
+import math
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+import pyarrow as pa
+from pyspark import Broadcast, TaskContext
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql.types import StructType
+
+from gicf_core.encoders import Files, Precision, Runtime, read_config
+from gicf_core.errors import InputError
+from gicf_core.model import SentimentModel
+from gicf_jobs.spark.session import task_slots
+
+BatchFunction = Callable[[Iterable[pa.RecordBatch]], Iterator[pa.RecordBatch]]
+Loaded = TypeVar("Loaded")
+
+# Text in one task: about a minute of work, so that stragglers are short and retries cheap.
+CNN_TASK_CHARS = 200_000_000
+TRANSFORMER_TASK_CHARS = 600_000
+
+_loaded: dict[tuple[str, Runtime], Any] = {}
+"""In a worker, the one model that its last task used."""
+
+
+def is_local(spark: SparkSession) -> bool:
+    return str(spark.sparkContext.master).partition("[")[0] == "local"
+
+
+def cluster_has_gpus(spark: SparkSession) -> bool:
+    return float(spark.sparkContext.getConf().get("spark.executor.resource.gpu.amount") or 0) > 0
+
+
+def map_batches(
+    frame: DataFrame, function: BatchFunction, schema: StructType | str, *, gpu: bool, barrier: bool = False
+) -> DataFrame:
+    """`mapInArrow`, asking for a GPU for each task if `gpu` is set and the cluster has any."""
+    profile = _gpu_profile(frame.sparkSession) if gpu else None
+    extra = {"profile": profile} if profile else {}
+    return frame.mapInArrow(function, schema, barrier=barrier, **extra)
+
+
+def _gpu_profile(spark: SparkSession) -> Any:
+    """None where the cluster's own task settings decide."""
+    conf = spark.sparkContext.getConf()
+    if conf.contains("spark.task.resource.gpu.amount") or not cluster_has_gpus(spark) or is_local(spark):
+        return None
+    if spark.version.startswith("3."):
+        raise InputError("Spark 3.5 cannot ask for GPUs stage by stage. Set spark.task.resource.gpu.amount=1.")
+    from pyspark.resource import ResourceProfileBuilder, TaskResourceRequests
+
+    request = TaskResourceRequests().cpus(int(conf.get("spark.task.cpus") or 1)).resource("gpu", 1)
+    return ResourceProfileBuilder().require(request).build
+
+
+def gpu_task_slots(spark: SparkSession) -> int:
+    """How many tasks that ask for a GPU can run at once."""
+    profile = _gpu_profile(spark)
+    if profile is None:
+        return task_slots(spark)
+    context = spark.sparkContext._jsc.sc()
+    context.resourceProfileManager().addResourceProfile(profile._java_resource_profile)
+    return max(1, int(context.maxNumConcurrentTasks(profile._java_resource_profile)))
+
+
+def assigned_gpu() -> str | None:
+    task = TaskContext.get()
+    gpus = task.resources().get("gpu") if task else None
+    return gpus.addresses[0] if gpus and gpus.addresses else None
+
+
+def task_device() -> str:
+    """Spark names the GPU but does not hide the others, so the address is the device's index."""
+    address = assigned_gpu()
+    if address is None:
+        return "cpu"
+    import torch
+
+    if torch.cuda.is_available():
+        return f"cuda:{address}"
+    print(f"Warning: Spark assigned GPU {address}, but torch sees none. Using the CPU.", file=sys.stderr)
+    return "cpu"
+
+
+def task_threads() -> int:
+    task = TaskContext.get()
+    return task.cpus() if task else 1
+
+
+@dataclass(frozen=True)
+class Shipped(Generic[Loaded]):
+    """Files sent to the executors by broadcast, since they may share no disk with the driver."""
+
+    name: str
+    files: Broadcast[Files]
+    precision: Precision
+    is_transformer: bool
+    build: Callable[[Files, Runtime], Loaded]
+
+    @property
+    def wants_gpu(self) -> bool:
+        """A CNN is limited by tokenising, so it uses a GPU that it is given but asks for none."""
+        return self.is_transformer and self.precision != "int8"
+
+    def get(self) -> Loaded:
+        """On an executor: the loaded object, built once for each worker process."""
+        device = "cpu" if self.precision == "int8" else task_device()
+        key = (self.name, Runtime(self.precision, device, task_threads()))
+        if key not in _loaded:
+            _loaded.clear()
+            _loaded[key] = self.build(self.files.value, key[1])
+        loaded: Loaded = _loaded[key]
+        return loaded
+
+    def slots(self, spark: SparkSession) -> int:
+        return gpu_task_slots(spark) if self.wants_gpu else task_slots(spark)
+
+    def tasks_for(self, spark: SparkSession, text_chars: int, at_least: int = 1) -> int:
+        """A whole number of waves of equal tasks."""
+        slots = self.slots(spark)
+        task_chars = TRANSFORMER_TASK_CHARS if self.is_transformer else CNN_TASK_CHARS
+        if self.wants_gpu and cluster_has_gpus(spark):
+            task_chars = CNN_TASK_CHARS // 10
+        return slots * math.ceil(max(at_least, text_chars / task_chars) / slots)
+
+
+def ship_model(spark: SparkSession, model: SentimentModel) -> Shipped[SentimentModel]:
+    def build(files: Files, runtime: Runtime) -> SentimentModel:
+        return SentimentModel(files, runtime.precision, runtime.device, runtime.threads)
+
+    return ship(spark, model.model_id, model.files, model.precision, build)
+
+
+def ship(
+    spark: SparkSession, name: str, files: Files, precision: Precision, build: Callable[[Files, Runtime], Loaded]
+) -> Shipped[Loaded]:
+    is_transformer = read_config(files)["kind"] == "transformer"
+    return Shipped(name, spark.sparkContext.broadcast(files), precision, is_transformer, build)

@@ -1,0 +1,78 @@
+"""Models by name: a folder, or an MLflow URI."""
+
+import tempfile
+import warnings
+from importlib import resources
+from pathlib import Path
+
+from gicf_core.errors import InputError
+from gicf_core.model import MANIFEST_FILE, SentimentModel
+from gicf_jobs.base.installation import package_files, pinned
+from gicf_jobs.base.storage import Location
+from gicf_jobs.config import Settings
+from gicf_jobs.tracking.runs import Run, connect
+
+MLFLOW_SCHEMES = ("runs:/", "models:/")
+_LOADING_NEEDS = "mlflow nltk numba numpy onnxruntime pyarrow safetensors tokenizers torch transformers"
+
+
+def load_model(name: str, settings: Settings | None = None) -> SentimentModel:
+    """Read the whole model now, so that an alias that moves later changes nothing."""
+    precision = None if settings is None or settings.precision == "auto" else settings.precision
+    if name.startswith(MLFLOW_SCHEMES):
+        with tempfile.TemporaryDirectory() as folder:
+            return SentimentModel.load(_download(name, folder), precision=precision)
+    location = Location.parse(name)
+    if not (location.is_folder() and (location / MANIFEST_FILE).exists()):
+        inside = location.is_folder() and (location / "model" / MANIFEST_FILE).exists()
+        hint = f" Did you mean {location / 'model'}?" if inside else ""
+        raise InputError(f"{name} is not a model folder: it has no {MANIFEST_FILE}.{hint}")
+    return SentimentModel(location.read_files(), precision)
+
+
+def _download(uri: str, folder: str) -> Path:
+    connect()
+    import mlflow
+
+    if uri.startswith("runs:/") and "/" not in uri.removeprefix("runs:/").strip("/"):
+        uri = f"{uri.rstrip('/')}/model"
+    try:
+        mlflow.artifacts.download_artifacts(uri, dst_path=folder)
+    except (mlflow.exceptions.MlflowException, OSError) as error:
+        raise InputError(f"Cannot fetch the model {uri}: {error}") from None
+    if manifest := next(Path(folder).rglob(MANIFEST_FILE), None):
+        return manifest.parent
+    raise InputError(f"{uri} holds no gicf model.")
+
+
+def log_model(run: Run, model: SentimentModel) -> str:
+    """Log a pyfunc with a signature, and return its URI."""
+    import mlflow
+    from mlflow.models import ModelSignature
+    from mlflow.types import ColSpec, Schema
+
+    signature = ModelSignature(Schema([ColSpec("string", "text")]), Schema([ColSpec("double")]))
+    # The model then checks its own input. MLflow's check would refuse a plain list, or a lone column of another name.
+    signature._is_signature_from_type_hint = True
+    with tempfile.TemporaryDirectory() as temporary, warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        folder = Path(temporary)
+        Location.parse(folder / "model").write_files(model.files)
+        Location.parse(folder).write_files(package_files("gicf_core"))
+        (folder / "gicf_pyfunc.py").write_bytes((resources.files(__package__) / "pyfunc.py").read_bytes())
+        mlflow.pyfunc.save_model(
+            str(folder / "pyfunc"),
+            python_model=str(folder / "gicf_pyfunc.py"),
+            artifacts={"model": str(folder / "model")},
+            code_paths=[str(folder / "gicf_core")],
+            signature=signature,
+            pip_requirements=[pinned(name) for name in _LOADING_NEEDS.split()],
+            metadata={"gicf_model_id": model.model_id},
+        )
+        experiment = run.client.get_run(run.id).info.experiment_id
+        logged = run.client.create_logged_model(experiment, "model", run.id, {"gicf.model_id": model.model_id})
+        run.client.log_model_artifacts(logged.model_id, str(folder / "pyfunc"))
+    run.client.finalize_logged_model(logged.model_id, "READY")
+    run.client.log_outputs(run.id, [mlflow.entities.LoggedModelOutput(logged.model_id, step=0)])
+    run.set_tags({"gicf.model_id": model.model_id, "gicf.model_uri": logged.model_uri})
+    return str(logged.model_uri)

@@ -1,0 +1,202 @@
+"""MLflow: an embedded SQLite store that all runs share, or the server in MLFLOW_TRACKING_URI."""
+
+from __future__ import annotations
+
+import json
+import logging
+import os
+import tempfile
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+from urllib.parse import urlsplit
+
+from gicf_core.errors import GicfError
+from gicf_jobs import __version__
+from gicf_jobs.config import Settings
+
+if TYPE_CHECKING:
+    from mlflow import MlflowClient
+
+    from gicf_core.model import SentimentModel
+
+Result = dict[str, Any]
+"""What a job returns, and `--json` prints."""
+
+PROBE_TIMEOUT_S = 4
+CURVE_POINTS = 100
+# Defaults only. MLflow's own would retry a dead server for many minutes.
+_ENVIRONMENT = {
+    "MLFLOW_DISABLE_TELEMETRY": "true",
+    "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
+    "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
+    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "3",
+    "MLFLOW_HTTP_REQUEST_BACKOFF_FACTOR": "1",
+    "MLFLOW_LOGGING_LEVEL": "ERROR",
+}
+
+
+def tracking_uri() -> str:
+    home = Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local" / "share").absolute()
+    return os.environ.get("MLFLOW_TRACKING_URI") or f"sqlite:///{home / 'gicf' / 'mlflow.db'}"
+
+
+def connect() -> MlflowClient:
+    client = _connect(uri := tracking_uri())
+    import mlflow
+
+    # Resolving `runs:/` and `models:/` goes by MLflow's global setting, not by a client.
+    if mlflow.get_tracking_uri() != uri:
+        mlflow.set_tracking_uri(uri)
+    return client
+
+
+@cache
+def _connect(uri: str) -> MlflowClient:
+    if uri.startswith(("http://", "https://")):
+        _probe(uri)
+    for name, value in _ENVIRONMENT.items():
+        os.environ.setdefault(name, value)
+    import mlflow
+
+    logging.getLogger("alembic").setLevel(logging.ERROR)
+    with _one_at_a_time(uri):
+        return mlflow.MlflowClient(uri)
+
+
+def _probe(uri: str) -> None:
+    """Any HTTP answer will do: MLflow itself deals with credentials."""
+    import requests
+
+    try:
+        requests.get(f"{uri.rstrip('/')}/health", timeout=PROBE_TIMEOUT_S, allow_redirects=False)
+    except requests.exceptions.SSLError:
+        return  # It answered; certificates are for MLflow's own settings to judge.
+    except requests.RequestException:
+        server = urlsplit(uri).netloc.rpartition("@")[2]
+        raise GicfError(f"The MLflow server at {server} does not answer. Check MLFLOW_TRACKING_URI.") from None
+
+
+def _sqlite_file(uri: str) -> Path | None:
+    return Path(uri.removeprefix("sqlite:///")).absolute() if uri.startswith("sqlite:///") else None
+
+
+@contextmanager
+def _one_at_a_time(uri: str) -> Iterator[None]:
+    """Two processes that create one SQLite store at once would both run its migrations."""
+    if (database := _sqlite_file(uri)) is None:
+        yield
+        return
+    from filelock import FileLock
+
+    database.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(f"{database}.lock"):
+        yield
+
+
+def experiment_id(settings: Settings) -> str:
+    client, uri = connect(), tracking_uri()
+    name = settings.mlflow.experiment or os.environ.get("MLFLOW_EXPERIMENT_NAME") or "gicf"
+    with _one_at_a_time(uri):
+        if found := client.get_experiment_by_name(name):
+            if found.lifecycle_stage != "active":
+                raise GicfError(f"The MLflow experiment '{name}' is deleted. Restore it, or set mlflow.experiment.")
+            return str(found.experiment_id)
+        # Otherwise artifacts would land under whichever folder the first run started in.
+        database = _sqlite_file(uri)
+        artifacts = (database.parent / "artifacts").as_uri() if database else None
+        # Without this tag, MLflow's pages open on their view for language-model traces.
+        return client.create_experiment(name, artifacts, {"mlflow.experimentKind": "custom_model_development"})
+
+
+class Run:
+    def __init__(self, client: MlflowClient, run_id: str) -> None:
+        self.client, self.id = client, run_id
+
+    def log_params(self, params: Mapping[str, object]) -> None:
+        from mlflow.entities import Param
+
+        self.client.log_batch(self.id, params=[Param(key, str(value)) for key, value in params.items()])
+
+    def set_tags(self, tags: Mapping[str, object]) -> None:
+        from mlflow.entities import RunTag
+
+        self.client.log_batch(self.id, tags=[RunTag(key, str(value)) for key, value in tags.items()])
+
+    def log_counts(self, counts: Mapping[str, int], rejected: Mapping[str, int], model_id: str) -> Result:
+        """Log a scoring's row counts, and return them as `--json` prints them."""
+        by_reason = {f"rejected.{reason}": count for reason, count in rejected.items()}
+        self.log_metrics({**counts, "reviews_rejected": sum(rejected.values()), **by_reason})
+        return {**counts, "rejected": dict(rejected), "model_id": model_id, "run_id": self.id}
+
+    def log_file(self, path: str, content: bytes) -> None:
+        folder, _, name = path.rpartition("/")
+        with tempfile.TemporaryDirectory() as temporary:
+            (file := Path(temporary) / name).write_bytes(content)
+            self.client.log_artifact(self.id, str(file), folder or None)
+
+    def log_metrics(self, metrics: Mapping[str, float]) -> None:
+        self.log_curves({name: [(0, value)] for name, value in metrics.items()})
+
+    def log_curves(self, curves: Mapping[str, Sequence[Sequence[float]]]) -> None:
+        """Each curve is a list of (step, value)."""
+        from mlflow.entities import Metric
+
+        now = int(time.time() * 1000)
+        points = [Metric(name, float(value), now, int(step)) for name in curves for step, value in curves[name]]
+        self.client.log_batch(self.id, metrics=points)
+
+    def log_dataset(self, role: str, name: str, digest: str) -> None:
+        """`digest` is of the content, so equal data has an equal record wherever it is kept."""
+        from mlflow.entities import Dataset, DatasetInput, InputTag
+
+        dataset = Dataset(name.rstrip("/").rpartition("/")[2][:200], digest[:32], "local", json.dumps({"uri": name}))
+        self.client.log_inputs(self.id, [DatasetInput(dataset, [InputTag("mlflow.data.context", role)])])
+        self.set_tags({f"gicf.data.{role}": digest})
+
+    @contextmanager
+    def timed(self, name: str) -> Iterator[None]:
+        started = time.monotonic()
+        yield
+        self.log_metrics({f"seconds.{name}": time.monotonic() - started})
+
+
+@contextmanager
+def track(
+    settings: Settings,
+    command: str,
+    params: Mapping[str, object] | None = None,
+    model: SentimentModel | None = None,
+    parent: Run | None = None,
+    name: str | None = None,
+) -> Iterator[Run]:
+    """The one way to open a run. It ends FINISHED, or FAILED with the cause. `model` is one that it uses."""
+    client = connect()
+    tags = {"gicf.command": command, "gicf.version": __version__, "mlflow.source.name": f"gicf {command}"}
+    if model:
+        tags |= {"gicf.model_id": model.model_id, "gicf.preset": model.manifest["preset"]}
+    if parent:
+        tags["mlflow.parentRunId"] = parent.id
+    run = Run(client, client.create_run(experiment_id(settings), tags=tags, run_name=name).info.run_id)
+    try:
+        used = settings.public("precision", "input.", "spark.") if model else {}
+        run.log_params({**used, **(params or {})})
+        with run.timed("total"):
+            yield run
+    except BaseException as error:
+        with suppress(Exception):  # The server may be what failed; the first error is the one to show.
+            # Other errors can quote reviews or connection strings, so only their type is kept.
+            run.set_tags({"gicf.error": str(error)[:1000] if isinstance(error, GicfError) else type(error).__name__})
+            client.set_terminated(run.id, "FAILED")
+        raise
+    client.set_terminated(run.id, "FINISHED")
+
+
+def thin_curve(values: Sequence[float]) -> list[Any]:
+    """At most CURVE_POINTS of (step, mean since the last point)."""
+    stride = -(-len(values) // CURVE_POINTS) or 1
+    parts = ((first, values[first : first + stride]) for first in range(0, len(values), stride))
+    return [(first + len(part), sum(part) / len(part)) for first, part in parts]

@@ -1,0 +1,64 @@
+"""The rescore job: bring a Delta table up to date with a source."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from gicf_jobs.base import console
+from gicf_jobs.base.outputs import check_apart
+from gicf_jobs.base.storage import Location
+from gicf_jobs.config import Settings
+from gicf_jobs.sources.rejections import NoReviewsError
+from gicf_jobs.sources.source import open_requested
+from gicf_jobs.tracking.models import load_model
+from gicf_jobs.tracking.runs import Result, track
+from gicf_jobs.warehouse import guards
+from gicf_jobs.warehouse.files import count_rows
+from gicf_jobs.warehouse.night import Outcome, Request, preview, rescore
+from gicf_jobs.warehouse.record import request_as_recorded
+from gicf_jobs.warehouse.table import Table
+
+_COUNTS = (
+    "reviews_read reviews_scored reviews_reused reviews_recovered reviews_new reviews_edited reviews_outdated "
+    "reviews_deleted reviews_blanked reviews_held sentences files_rewritten bytes_rewritten bytes_added"
+)
+
+
+def run(settings: Settings, model_name: str, name: str, output: str, snapshot: bool, dry: bool) -> Result:
+    table = Table.open(Location.parse(output))
+    wanted, source = request_as_recorded(settings.input, table.record, snapshot), None
+    with _unless_no_arrivals(snapshot):
+        source = open_requested(name, wanted)
+        check_apart(table.location, source.locations)
+    table.check_committable()
+    model = load_model(model_name, settings)
+    if not snapshot:
+        guards.check_arrivals(table, model.model_id, wanted.settings)
+
+    def work(run_id: str | None) -> Outcome:
+        with _unless_no_arrivals(snapshot):
+            if source:
+                request = Request(model, source, table, snapshot, settings)
+                return rescore(request, run_id) if run_id else preview(request)
+        size = {"table_sentences": count_rows(table.files), "table_version": table.version}
+        return Outcome(dict.fromkeys(_COUNTS.split(), 0) | (size if run_id else {"estimated_seconds": 0}), {}, "empty")
+
+    if dry:
+        outcome = work(None)
+        return {**outcome.counts, "rejected": outcome.rejected, "model_id": model.model_id, "run_id": None}
+    params = {"model": model_name, "mode": "snapshot" if snapshot else "arrivals", "output": table.location}
+    with track(settings, "rescore", params | settings.public("rescore."), model) as run:
+        outcome = work(run.id)
+        if source:
+            run.log_dataset("scoring", source.name, outcome.digest)
+        run.log_metrics(outcome.metrics)
+        return run.log_counts(outcome.counts, outcome.rejected, model.model_id)
+
+
+@contextmanager
+def _unless_no_arrivals(snapshot: bool) -> Iterator[None]:
+    try:
+        yield
+    except NoReviewsError as nothing:
+        if snapshot:
+            raise
+        console.say(f"Nothing has arrived. {nothing}")
