@@ -1,61 +1,64 @@
 """Rebuild the figures of docs/results.md: python benchmarks/accuracy.py --data DATA --work DIR
 
-DATA holds imdb/, amazon/ and yelp/ (each with train.parquet and test.parquet) and sentences/.
-Finished runs are kept in DIR. `--only NAME ...` makes just those runs.
+DATA holds imdb/, amazon/ and yelp/ (each with train.parquet and test.parquet), apps/ and sentences/.
+Finished runs are kept in DIR. `--only NAME ...` makes just those runs. `--earlier DIR` holds the work folders
+of an earlier release, such as DIR/imdb-accurate, to be measured beside them.
 """
 
 from __future__ import annotations
 
 import argparse
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
+import opinions
 import peers
-import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from harness import DOCS, Cells, gicf, gicf_here, measure_and_fill
-from results_page import DOMAINS, LARGER_ENCODER, PRESETS, SEEDS, TABLES
+from results_page import DOMAINS, PRESETS, SEEDS, TABLES
 
 from gicf_core import SentimentModel
+from gicf_core.languages import UNKNOWN, language_of
 from gicf_core.metrics import measure
-from gicf_core.neutral import NEUTRAL, classify
-from gicf_jobs.base.drafts import copy_output, drafting
+from gicf_jobs.base.drafts import drafting
 from gicf_jobs.base.outputs import Output
 from gicf_jobs.base.storage import Location
 from gicf_jobs.config import load_settings
 from gicf_jobs.pipeline import train
 from gicf_jobs.pipeline.context import Context
-from gicf_jobs.sources.labelled_sentences import read_labelled_sentences
 
 SENTENCES = {
     "imdb": {"uci": "uci/imdb_labelled.txt", "spot": "spot/spot-imdb-sent.txt", "tuning": "tuning/movies.csv"},
     "amazon": {"uci": "uci/amazon_cells_labelled.txt", "tuning": "tuning/laptops.csv"},
     "yelp": {"uci": "uci/yelp_labelled.txt", "spot": "spot/spot-yelp13-sent.txt", "tuning": "tuning/restaurants.csv"},
 }
+SENTENCES["imdb"]["clauses"], SENTENCES["yelp"]["clauses"] = "spot/spot-imdb-edus.txt", "spot/spot-yelp13-edus.txt"
 FIGURE_3_REVIEW = "test/pos/1862_8"
+REPORTED = ("uci", "spot", "clauses")
+KINDS = (*REPORTED, "tuning")
 ACCURATE_TEST_REVIEWS = 2_000
 
 
 class Benchmark:
-    def __init__(self, data: Path, work: Path) -> None:
-        self.data, self.cells = data, Cells(work)
+    def __init__(self, data: Path, work: Path, earlier: Path | None) -> None:
+        self.data, self.cells, self.earlier_folder = data, Cells(work), earlier
         self.plan: dict[str, Callable[[], Any]] = {}
         for domain in DOMAINS:
             for seed in SEEDS:
                 self.plan[f"{domain}-paper-{seed}"] = partial(self.train, domain, "paper", seed)
             for preset in ("accurate", "fast"):
                 self.plan[f"{domain}-{preset}"] = partial(self.train, domain, preset)
-            self.plan[f"{domain}-500"] = partial(self.train_on_500, domain)
+            if earlier:
+                self.plan[f"{domain}-earlier"] = partial(self.earlier, domain)
             self.plan[f"{domain}-baselines"] = partial(self.baselines, domain)
             self.plan[f"{domain}-peers"] = partial(self.peers, domain)
             self.plan[f"{domain}-ablations"] = partial(self.ablations, domain)
-        self.plan["imdb-larger"] = partial(self.train, "imdb", "accurate", encoder=LARGER_ENCODER)
+        self.plan["apps"] = self.apps
         self.plan["figure3"] = self.figure3
 
     def get(self, name: str) -> Any:
@@ -68,11 +71,9 @@ class Benchmark:
         self.get(self.workdir(domain, preset).name)
         return self.workdir(domain, preset) / "model"
 
-    def train(self, domain: str, preset: str, seed: int = 0, encoder: str | None = None) -> dict[str, Any]:
-        workdir = self.workdir(domain, Path(encoder).name if encoder else preset, seed)
+    def train(self, domain: str, preset: str, seed: int = 0) -> dict[str, Any]:
+        workdir = self.workdir(domain, preset, seed)
         options: list[object] = ["--preset", preset, "--set", f"seed={seed}", "--workdir", workdir]
-        if encoder:
-            options += ["--set", f"encoder.name={encoder}"]
         if preset == "fast":  # Its teacher is the `accurate` model, so start from that run.
             shutil.rmtree(workdir, ignore_errors=True)
             shutil.copytree(self.model(domain, "accurate").parent, workdir)
@@ -85,27 +86,33 @@ class Benchmark:
         result = gicf(*command) if is_timed else gicf_here(*command, "--no-score")
         return result | self.on_sentences(domain, SentimentModel.load(workdir / "model"))
 
-    def train_on_500(self, domain: str) -> dict[str, Any]:
-        """A random 500, as skewed as the corpus; a fifth of them are held out for validation."""
-        reviews, workdir = pq.read_table(self.data / domain / "train.parquet"), self.cells.folder / f"{domain}-500"
-        sample = workdir.with_suffix(".parquet")
-        pq.write_table(reviews.take(np.random.default_rng(0).choice(len(reviews), 500, replace=False)), sample)
-        result = gicf_here("run", "--input", sample, "--workdir", workdir, "--no-score")
-        return result | self.on_sentences(domain, SentimentModel.load(workdir / "model"), ("uci",))
-
     def on_sentences(
-        self, domain: str, model: Any, kinds: tuple[str, ...] = ("uci", "spot", "tuning")
+        self, domain: str, model: Any, kinds: Iterable[str] = KINDS, unit: str = "clause"
     ) -> dict[str, Any]:
-        results = {}
-        for kind in set(kinds) & set(SENTENCES[domain]):
-            labelled = read_labelled_sentences(str(self.data / "sentences" / SENTENCES[domain][kind]))
-            scores = model.score_sentences(labelled.texts)
-            figures = measure(scores, labelled.classes, labelled.groups, model.neutral_band)
-            results[kind] = {name: asdict(figure) for name, figure in figures.items()}
-            if model.neutral_band is not None and (is_neutral := labelled.classes == NEUTRAL).any():
-                called = classify(scores, model.neutral_band) == NEUTRAL
-                results[kind]["called_neutral"] = [called[is_neutral].mean(), called[~is_neutral].mean()]
+        folder, files = self.data / "sentences", SENTENCES[domain]
+        results = {kind: opinions.on_labelled(folder / files[kind], model, domain) for kind in kinds if kind in files}
+        if domain == "yelp" and "clauses" in kinds:
+            results["mixed"] = opinions.on_mixed(folder / "tuning" / "mixed.csv", model, unit)
+        if domain == "amazon" and "tuning" in kinds:
+            results["requests"] = opinions.on_requests(folder / "tuning" / "requests.csv", model)
         return results
+
+    def earlier(self, domain: str) -> dict[str, Any]:
+        model = SentimentModel.load(self.earlier_folder / f"{domain}-accurate" / "model")
+        return self.on_sentences(domain, model, REPORTED, unit="sentence")
+
+    def apps(self) -> dict[str, Any]:
+        """Trained with no options on four fifths; measured on the others that take a side and are not in English."""
+        reviews, workdir = pq.read_table(self.data / "apps"), self.cells.folder / "apps"
+        held = np.random.default_rng(0).random(len(reviews)) < 0.2
+        pq.write_table(reviews.filter(~held), sample := workdir.with_suffix(".parquet"))
+        result = gicf_here("run", "--input", sample, "--workdir", workdir, "--no-score")
+        rows = [row for row in reviews.filter(held).to_pylist() if row["rating"] != 3]
+        rows = [row for row in rows if language_of(row["text"]) not in ("en", UNKNOWN)]
+        scored = SentimentModel.load(workdir / "model").score_reviews([row["text"] for row in rows], "review")
+        classes = np.array([2 * (row["rating"] > 3) for row in rows])[scored["review_index"]]
+        figures = measure(scored["verdict"].to_numpy(), classes)
+        return result | {"reviews": len(classes), **{name: asdict(figure) for name, figure in figures.items()}}
 
     def baselines(self, domain: str) -> dict[str, Any]:
         sentences = self.data / "sentences" / SENTENCES[domain]["uci"]
@@ -120,20 +127,13 @@ class Benchmark:
 
     def peers(self, domain: str) -> dict[str, Any]:
         scorers = {"VADER": peers.vader(), "DistilBERT SST-2": peers.distilbert()}
-        models = {name: SimpleNamespace(score_sentences=score, neutral_band=None) for name, score in scorers.items()}
-        return {name: self.on_sentences(domain, model, ("uci", "spot")) for name, model in models.items()}
+        return {name: self.on_sentences(domain, score, REPORTED) for name, score in scorers.items()}
 
     def ablations(self, domain: str) -> dict[str, Any]:
-        """The train job again on the same vectors: without the similarity term, and with binary labels."""
-        results = {
-            f"{preset}-no-similarity": self.retrain(domain, preset, ["train.gamma=off"], binary=False)
-            for preset in PRESETS
-        }
-        if domain != "imdb":  # It has no middle ratings.
-            results["accurate-binary"] = self.retrain(domain, "accurate", [], binary=True)
-        return results
+        """The train job again on the same vectors, without the similarity term."""
+        return {f"{preset}-no-similarity": self.retrain(domain, preset, ["train.gamma=off"]) for preset in PRESETS}
 
-    def retrain(self, domain: str, preset: str, assignments: list[str], binary: bool) -> dict[str, Any]:
+    def retrain(self, domain: str, preset: str, assignments: list[str]) -> dict[str, Any]:
         workdir, scratch = (
             Location.parse(self.model(domain, preset).parent),
             Location.parse(self.cells.folder / "scratch"),
@@ -141,17 +141,11 @@ class Benchmark:
         folders = {"prepare": "prepared", "pretrain": "encoder", "embed": "vectors"}
         done: dict[str, Any] = {job: Output.read(workdir / folder) for job, folder in folders.items()}
         scratch.delete()
-        if binary:
-            done["embed"] = copy_output(done["embed"], scratch / "vectors")
-            del done["embed"]["reviews"]["middle"]
-            for file in Path(scratch.path).rglob("*.parquet"):
-                rows = pq.ParquetFile(file).read()
-                pq.write_table(rows.drop_columns("label").append_column("label", pc.round(rows["label"])), file)
         context = Context(load_settings(None, [f"preset={preset}", *assignments]), scratch, None, done)
         with drafting(scratch / "model", "train", {}) as draft:
             summary = draft.publish(train.run(context, draft))
         model = SentimentModel.load(f"{scratch}/model")
-        return {"metrics": summary["metrics"]} | self.on_sentences(domain, model, ("tuning",) if binary else ("uci",))
+        return {"metrics": summary["metrics"]} | self.on_sentences(domain, model, ("uci",))
 
     def figure3(self) -> dict[str, Any]:
         match = [("review_id", "=", FIGURE_3_REVIEW)]
@@ -164,9 +158,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--work", type=Path, required=True)
+    parser.add_argument("--earlier", type=Path)
     parser.add_argument("--only", nargs="+")
     arguments = parser.parse_args()
-    benchmark = Benchmark(arguments.data, arguments.work)
+    benchmark = Benchmark(arguments.data, arguments.work, arguments.earlier)
     measure_and_fill(benchmark.cells, benchmark.plan, arguments.only, DOCS / "results.md", TABLES)
 
 

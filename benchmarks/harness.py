@@ -119,5 +119,5 @@ def measure_and_fill(
         try:
             blocks[maker.__name__] = maker(results)
         except LookupError:
-            blocks[maker.__name__] = "Not measured."
+            print(f"Left as it was, for want of its runs: {maker.__name__}", file=sys.stderr)
     fill_page(page, blocks)

@@ -10,13 +10,13 @@ from harness import Results, table
 DOMAINS = {"imdb": "IMDb", "amazon": "Amazon", "yelp": "Yelp"}
 PRESETS = ("accurate", "fast", "paper")
 SEEDS = (0, 1, 2)
-LARGER_ENCODER = "intfloat/e5-base-v2"
 TARGETS = {
-    "accurate": (94.5, 95.0, 96.0, 63, 64, 93),
-    "fast": (91, 91, 90, 60, 58, 90),
+    "accurate": (95.4, 95.3, 96.7, 67, 70, 92),
+    "fast": (91, 91, 90, 64.2, 64.3, 90),
     "paper": (85.5, 87, 84.5, None, None, 87.5),
-    "500": (91, 91, 91, None, None, None),
 }
+CLAUSE_TARGETS = (68, 67, 56, 78, 75)
+EARLIER = "`accurate`, format 1"
 METHODS = {
     "bow_reviews": "Bag of words, by review",
     "bow_sentences": "Bag of words, by sentence",
@@ -47,7 +47,7 @@ def _cell(figures: list[Any], target: float | None = None) -> str:
 
 def _test_accuracy(run: Any) -> Any:
     ends = {
-        end: run["metrics"].get(f"test.accuracy{suffix}")
+        end: run["metrics"].get(f"test.verdict_accuracy{suffix}")
         for end, suffix in (("value", ""), ("low", "_low"), ("high", "_high"))
     }
     return None if ends["value"] is None else ends
@@ -60,8 +60,8 @@ def headline(results: Results) -> str:
             [run.get(kind, {}).get(name) for run in _runs(results, domain, preset)] for domain, kind, name in _HEADLINE
         ]
         figures.append([_test_accuracy(run) for run in _runs(results, "imdb", preset)])
-        title = "`accurate`, 500 reviews" if preset == "500" else f"`{preset}`"
-        rows.append([title, *map(_cell, figures, targets)])
+        rows.append([f"`{preset}`", *map(_cell, figures, targets)])
+    rows.append([EARLIER, *(_cell([results[f"{domain}-earlier"][kind][name]]) for domain, kind, name in _HEADLINE), ""])
     for peer in results.get("imdb-peers", {}):
         rows.append(
             [peer, *(_cell([results[f"{domain}-peers"][peer][kind][name]]) for domain, kind, name in _HEADLINE), ""]
@@ -69,12 +69,30 @@ def headline(results: Results) -> str:
     return table(["Model", "UCI IMDb", "UCI Amazon", "UCI Yelp", "SPOT IMDb", "SPOT Yelp", "IMDb test reviews"], rows)
 
 
-def larger_encoder(results: Results) -> str:
-    run, default = results["imdb-larger"], results["imdb-accurate"]
-    figures = (run["uci"]["accuracy"], run["spot"]["macro_f1"], _test_accuracy(run))
-    slower = run["metrics"]["seconds.embed"] / default["metrics"]["seconds.embed"]
-    row = [f"`{LARGER_ENCODER}`", *(_cell([figure]) for figure in figures), f"{slower:.1f} times as long"]
-    return table(["`encoder.name`", "UCI IMDb", "SPOT IMDb", "IMDb test reviews", "The embed job"], [row])
+def _share(value: float | None, target: float | None = None) -> str:
+    if value is None:
+        return ""
+    return f"{100 * value:.1f}" + (f", **short of {target:g}**" if target and round(100 * value, 1) < target else "")
+
+
+def clauses(results: Results) -> str:
+    models = {f"`{preset}`": {domain: results[f"{domain}-{preset}"] for domain in DOMAINS} for preset in PRESETS[:2]}
+    models[EARLIER] = {domain: results[f"{domain}-earlier"] for domain in DOMAINS}
+    models |= {peer: {domain: results[f"{domain}-peers"][peer] for domain in DOMAINS} for peer in results["imdb-peers"]}
+    rows = []
+    for title, runs in models.items():
+        targets = CLAUSE_TARGETS if title == "`accurate`" else [None] * len(CLAUSE_TARGETS)
+        hidden = mean(runs[domain][kind]["hidden"] for domain in ("imdb", "yelp") for kind in ("spot", "clauses"))
+        shares = (hidden, runs["yelp"]["mixed"], runs["amazon"].get("requests"))
+        f1s = ([runs[domain]["clauses"]["macro_f1"]] for domain in ("imdb", "yelp"))
+        rows.append([title, *map(_cell, f1s, targets), *map(_share, shares, targets[2:])])
+    return table(["Model", "SPOT IMDb clauses", "SPOT Yelp clauses", "Hidden complaints", "Mixed", "Requests"], rows)
+
+
+def languages(results: Results) -> str:
+    run = results["apps"]
+    row = [f"{run['reviews']:,}", _cell([run["accuracy"]], 85), _cell([run["balanced_accuracy"]])]
+    return table(["Held-out reviews not in English", "Accuracy of `verdict`", "Balanced accuracy"], [row])
 
 
 def reproduction(results: Results) -> str:
@@ -146,23 +164,6 @@ def similarity(results: Results) -> str:
     )
 
 
-def middle_ratings(results: Results) -> str:
-    rows = []
-    for domain in ("amazon", "yelp"):
-        ways = {
-            "proportional": results[f"{domain}-accurate"],
-            "binary": results[f"{domain}-ablations"]["accurate-binary"],
-        }
-        for way, run in ways.items():
-            cells = [_cell([run["tuning"][name]]) for name in ("balanced_accuracy", "macro_f1")]
-            rows.append(
-                [DOMAINS[domain], f"`{way}`", *cells, f"{100 * run['metrics']['validation.balanced_accuracy']:.1f}"]
-            )
-    return table(
-        ["Domain", "`prepare.labels`", "Tuning sentences, balanced accuracy", "Macro-F1", "Validation reviews"], rows
-    )
-
-
 def neutral(results: Results) -> str:
     rows = []
     for preset in PRESETS:
@@ -203,13 +204,13 @@ def training_time(results: Results) -> str:
 
 TABLES = (
     headline,
-    larger_encoder,
+    clauses,
+    languages,
     training_time,
     reproduction,
     coverage,
     figure3,
     slides,
     similarity,
-    middle_ratings,
     neutral,
 )

@@ -1,9 +1,7 @@
-"""A trained model, and the one path by which sentences are scored."""
+"""A trained model, and the one path by which text is scored."""
 
 from __future__ import annotations
 
-import hashlib
-import json
 import os
 from collections.abc import Iterable, Mapping
 from functools import cached_property
@@ -12,30 +10,34 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
-from gicf_core.arrays import Floats, positions_within
-from gicf_core.encoders import CONFIG_FILE, Encoder, Files, Precision, Runtime, check_precision, load_encoder
+from gicf_core import verdict
+from gicf_core.arrays import Floats, Ints, positions_within, starts_of
+from gicf_core.encoders import (
+    Encoder,
+    Files,
+    Precision,
+    Runtime,
+    check_precision,
+    load_encoder,
+    read_config,
+)
 from gicf_core.errors import InputError
-from gicf_core.head import Head
+from gicf_core.head import Head, Readings
+from gicf_core.languages import ENGLISH_ENCODER
+from gicf_core.manifest import HEAD_FILE, MANIFEST_FILE, digest, read_manifest, write_manifest
 from gicf_core.neutral import LABELS, classify
-from gicf_core.text.columns import Sentences, Texts, as_column, given_texts, utf8_of
-from gicf_core.text.markup import clean_fully
+from gicf_core.requests import matches
+from gicf_core.text.clauses import Clauses, split_clauses, without_connectives
+from gicf_core.text.columns import Sentences, Texts, given_texts
 from gicf_core.text.splitting import Splitter
+from gicf_core.units import COLUMNS, KINDS, Unit, check_unit
 
-FORMAT_VERSION = 1
-MANIFEST_FILE = "model.json"
-HEAD_FILE = "head.safetensors"
 CHUNK_SENTENCES = 20_000
 CHUNK_REVIEWS = 2_000
-_MANIFEST_KEYS = {
-    "preset": str,
-    "precision": str,
-    "neutral_band": float | int,
-    "rating_scale": list,
-    "splitter": dict.fromkeys(Splitter().words, list),
-    "profile": {"score_histogram": list, "common_words": str, "common_word_share": float | int},
-    "files": dict.fromkeys((HEAD_FILE, CONFIG_FILE), str),
-}
+VERDICT_BAND = 0.09
+"""A verdict this close to the middle takes neither side, as 3 stars of 5 does not."""
 
 
 class SentimentModel:
@@ -44,15 +46,16 @@ class SentimentModel:
     def __init__(
         self, files: Files, precision: Precision | None = None, device: str = "cpu", threads: int | None = None
     ) -> None:
-        self.manifest = _read_manifest(files)
+        self.manifest = read_manifest(files)
         self.files = {name: files[name] for name in (MANIFEST_FILE, *self.manifest["files"])}
         self.precision: Precision = precision or self.manifest["precision"]
         check_precision(files, self.precision)
         self._runtime = Runtime(self.precision, device, threads)
-        self.model_id = _digest(files[MANIFEST_FILE] + self.precision.encode())[:16]
+        self.model_id = digest(files[MANIFEST_FILE] + self.precision.encode())[:16]
         self.neutral_band: float = self.manifest["neutral_band"]
         self.splitter = Splitter(self.manifest["splitter"])
         self.head = Head.from_bytes(files[HEAD_FILE])
+        self._cues: dict[str, str] = self.manifest.get("cues", {})
 
     @classmethod
     def load(
@@ -75,10 +78,10 @@ class SentimentModel:
     def embed(self, sentences: Texts) -> Floats:
         if not len(sentences):
             return np.empty((0, self.head.size), dtype=np.float32)
-        return self._encoder.encode(_without_markup(as_column(sentences)))
+        return self._encoder.encode(self.splitter.as_read(sentences))
 
     def score_sentences(self, sentences: Iterable[str]) -> Floats:
-        """One score for each sentence, from 0 (negative) to 1 (positive)."""
+        """One score for each sentence, taken alone, from 0 (negative) to 1 (positive)."""
         texts = given_texts(sentences)
         if texts.null_count:
             raise TypeError("A sentence is missing. Drop it, or use score_reviews, which gives it no rows.")
@@ -88,78 +91,103 @@ class SentimentModel:
             scores[part] = self.head.scores(self.embed(texts[part]))
         return scores
 
-    def score_reviews(self, reviews: Iterable[str | None]) -> pa.Table:
-        """One row for each sentence. A review with no sentence, or a missing one, gives no rows."""
-        texts = given_texts(reviews)
+    def score_reviews(self, reviews: Iterable[str | None], unit: Unit = "sentence") -> pa.Table:
+        """One row for each sentence, clause or review, scored in context. A review with no sentence gives no rows."""
+        texts, unit = given_texts(reviews), check_unit(unit)
         return pa.Table.from_batches(
-            self.score_split(self.splitter.split_all(texts.slice(first, CHUNK_REVIEWS)), first)
+            self.score_split(self.splitter.split_all(texts.slice(first, CHUNK_REVIEWS)), first, unit)
             for first in range(0, len(texts) or 1, CHUNK_REVIEWS)
         )
 
-    def score_split(self, sentences: Sentences, first_review: int = 0) -> pa.RecordBatch:
+    def score_split(self, sentences: Sentences, first_review: int = 0, unit: Unit = "sentence") -> pa.RecordBatch:
         """As `score_reviews`, for reviews that are already split."""
-        sizes, scores = sentences.sizes, self.score_sentences(sentences.texts)
-        filled = sizes[sizes > 0]
-        return pa.record_batch(
-            {
-                "review_index": np.repeat(first_review + np.arange(len(sizes)), sizes),
-                "sentence_index": positions_within(sizes).astype(np.int32),
-                "start_offset": sentences.starts.astype(np.int32),
-                "end_offset": sentences.ends.astype(np.int32),
-                "sentence": sentences.texts.cast(pa.string()),
-                "score": scores,
-                "label": pa.array(LABELS).take(classify(scores, self.neutral_band)),
-                "review_score": np.repeat(self.head.review_scores(scores, filled), filled),
-                "model_id": pa.repeat(self.model_id, len(scores)),
-            }
+        filled, read = np.flatnonzero(sentences.sizes), self.read(sentences.texts)
+        sizes = sentences.sizes[filled]
+        scores = self.in_context(read, sentences.texts, sizes)
+        by_review = {"review_index": first_review + filled, "review_score": self.head.review_scores(scores, sizes)}
+        if unit == "sentence":
+            rows = {"sentence_index": positions_within(sizes), **self._spans(sentences, "sentence", scores)}
+        else:
+            clauses = split_clauses(sentences, self.splitter.markup)
+            rows = self._clauses(clauses, sentences, read)
+            if unit == "review":
+                verdicts = self.verdicts(read, sentences.texts, sizes)
+                rows = {
+                    "verdict": verdicts,
+                    "label": _labels(verdicts, VERDICT_BAND),
+                    **_tally(rows, clauses.sizes[filled]),
+                }
+            sizes = clauses.sizes[filled] if unit == "clause" else np.ones_like(sizes)
+        rows |= {name: np.repeat(values, sizes) for name, values in by_review.items()}
+        rows["model_id"] = pa.repeat(self.model_id, int(sizes.sum()))
+        types = {"review_index": "int64"} | {name: kind.replace("int", "int32") for name, kind in COLUMNS[unit].items()}
+        return pa.record_batch({name: _as_array(rows[name]).cast(kind) for name, kind in types.items()})
+
+    def read(self, sentences: pa.Array) -> Readings:
+        parts = (sentences[first : first + CHUNK_SENTENCES] for first in range(0, len(sentences) or 1, CHUNK_SENTENCES))
+        return Readings(*np.hstack([self.head.read(self.embed(part)) for part in parts]))
+
+    def in_context(self, read: Readings, texts: pa.Array, sizes: Ints, counts: Ints | None = None) -> Floats:
+        turns = np.zeros(len(texts), dtype=bool)
+        if "contrast" in self._cues:
+            turns = matches(texts, self._cues["contrast"])
+        if "concession" in self._cues and counts is not None:
+            turns |= np.roll(matches(texts, self._cues["concession"]), 1) & (positions_within(counts) > 0)
+        return self.head.scores_in_context(read, sizes, turns, counts)
+
+    def verdicts(self, read: Readings, texts: pa.Array, sizes: Ints) -> Floats:
+        if self.head.pooling is None:
+            return self.head.review_scores(self.in_context(read, texts, sizes), sizes)
+        return verdict.verdicts(self.head, read, texts, sizes)
+
+    def requests(self, read: Readings, texts: pa.Array) -> NDArray[np.bool_]:
+        return (read.request > 0) | (matches(texts, self._cues["request"]) if "request" in self._cues else False)
+
+    def languages(self) -> list[str] | None:
+        """Those that it can read; None for any."""
+        is_english = read_config(self.files).get("name") == ENGLISH_ENCODER
+        languages: list[str] | None = self.manifest.get("languages", ["en"] if is_english else None)
+        return languages
+
+    def _clauses(self, clauses: Clauses, sentences: Sentences, of_sentences: Readings) -> dict[str, Any]:
+        """Only the sentences that were cut are encoded again."""
+        values, cut = np.repeat(of_sentences, clauses.counts, axis=1), np.repeat(clauses.counts > 1, clauses.counts)
+        values[:, cut] = self.read(without_connectives(clauses.texts.filter(cut)))
+        scores = self.in_context(
+            read := Readings(*values), clauses.texts, clauses.sizes[clauses.sizes > 0], clauses.counts
         )
+        kinds = np.where(
+            self.requests(read, clauses.texts), KINDS.index("request"), classify(scores, self.neutral_band)
+        )
+        return {
+            "sentence_index": np.repeat(positions_within(sentences.sizes), clauses.counts),
+            "clause_index": positions_within(clauses.counts),
+            "kind": pa.array(KINDS).take(kinds),
+            **self._spans(clauses, "clause", scores),
+        }
+
+    def _spans(self, found: Sentences, name: str, scores: Floats) -> dict[str, Any]:
+        offsets = {"start_offset": found.starts, "end_offset": found.ends}
+        return {**offsets, name: found.texts, "score": scores, "label": _labels(scores, self.neutral_band)}
+
+
+def _labels(scores: Floats, band: float) -> pa.Array:
+    return pa.array(LABELS).take(classify(scores, band))
+
+
+def _as_array(values: Any) -> pa.Array:
+    return values if isinstance(values, pa.Array) else pa.array(values)
+
+
+def _tally(clauses: Mapping[str, Any], sizes: Ints) -> dict[str, Any]:
+    """Each review's counts of clauses by kind, and its lowest-scoring complaint."""
+    reviews, kinds = np.repeat(np.arange(len(sizes)), sizes), clauses["kind"].to_numpy(zero_copy_only=False)
+    counts = {f"{kind}s": np.bincount(reviews[kinds == kind], minlength=len(sizes)) for kind in KINDS}
+    lowest = np.lexsort((clauses["score"], kinds != "complaint", reviews))[starts_of(sizes)]
+    return {**counts, "main_complaint": clauses["clause"].take(pa.array(lowest, mask=counts["complaints"] == 0))}
 
 
 def assemble(encoder: Files, head: Head, description: Mapping[str, object]) -> SentimentModel:
-    """A model from its parts. `description` holds its splitter, precision, neutral band and profile."""
+    """A model from its parts. `description` holds its splitter, precision, neutral band, cues and profile."""
     files = {**encoder, HEAD_FILE: head.to_bytes()}
-    digests = {name: _digest(content) for name, content in files.items()}
-    manifest = {"format_version": FORMAT_VERSION, **description, "files": digests}
-    return SentimentModel({**files, MANIFEST_FILE: json.dumps(manifest, indent=1, sort_keys=True).encode()})
-
-
-def _read_manifest(files: Files) -> dict[str, Any]:
-    try:
-        manifest = dict(json.loads(files[MANIFEST_FILE]))
-        version = manifest["format_version"]
-    except (KeyError, TypeError, ValueError) as error:
-        raise InputError(f"The model's {MANIFEST_FILE} is missing or damaged.") from error
-    if version != FORMAT_VERSION:
-        raise InputError(f"The model has format version {version}; this gicf reads {FORMAT_VERSION}. Upgrade gicf.")
-    if key := _faulty_key(manifest, _MANIFEST_KEYS):
-        raise InputError(f"The model's {MANIFEST_FILE} is damaged: '{key}' is missing or wrong. Copy the model again.")
-    for name, digest in manifest["files"].items():
-        if name not in files or _digest(files[name]) != digest:
-            raise InputError(f"The model's {name} is missing or damaged. Copy the whole model folder again.")
-    return manifest
-
-
-def _faulty_key(values: Any, kinds: Mapping[str, Any]) -> str | None:
-    for key, kind in kinds.items():
-        if not isinstance(values.get(key), dict if isinstance(kind, dict) else kind):
-            return key
-        if isinstance(kind, dict) and (inner := _faulty_key(values[key], kind)):
-            return f"{key}.{inner}"
-    return None
-
-
-def _digest(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()
-
-
-def _without_markup(sentences: pa.Array) -> pa.Array:
-    text, limits = utf8_of(sentences)
-    own = text[limits[0] : limits[-1]]
-    marks = limits[0] + np.flatnonzero((own == ord("<")) | (own == ord("&")))
-    marked = np.unique(np.searchsorted(limits, marks, side="right") - 1)
-    before = sentences.take(marked).to_pylist()
-    if (after := [clean_fully(each) for each in before]) == before:
-        return sentences
-    picks = np.arange(len(sentences))
-    picks[marked] = len(sentences) + np.arange(len(marked))
-    return pa.concat_arrays([sentences, as_column(after)]).take(picks)
+    return SentimentModel({**files, MANIFEST_FILE: write_manifest(files, description)})

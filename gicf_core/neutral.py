@@ -10,7 +10,7 @@ LABELS = ("negative", "neutral", "positive")
 NEGATIVE, NEUTRAL, POSITIVE = range(3)
 
 FACTS_NEUTRAL = 0.85
-COVERAGE_LIMITS = (0.5, 0.85)
+COVERAGE_LIMITS = (0.72, 0.85)
 
 
 def classify(scores: Floats, band: float) -> Ints:

@@ -100,13 +100,16 @@ def paper_model():
 def scaled_model(paper_model, tmp_path_factory):
     """Makes a model with the stored one's encoder, and its head times a factor."""
     from gicf_core.head import Head
-    from gicf_core.model import HEAD_FILE, MANIFEST_FILE, SentimentModel, assemble
+    from gicf_core.manifest import HEAD_FILE, MANIFEST_FILE
+    from gicf_core.model import SentimentModel, assemble
     from gicf_jobs.base.storage import Location
 
     def make(factor):
         model, folder = SentimentModel.load(paper_model), tmp_path_factory.mktemp("scaled-model")
         encoder = {name: content for name, content in model.files.items() if name not in (MANIFEST_FILE, HEAD_FILE)}
-        Location.parse(folder).write_files(assemble(encoder, Head(model.head.theta * factor), model.manifest).files)
+        Location.parse(folder).write_files(
+            assemble(encoder, Head(model.head.theta * factor), model.manifest | {"cues": {}}).files
+        )
         return folder
 
     return make

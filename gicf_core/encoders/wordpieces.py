@@ -17,7 +17,6 @@ MULTILINGUAL_PIECES = 100_000
 _EMOJI = re.compile("[\u2600-\u27bf\u2b50\U0001f300-\U0001f3fa\U0001f400-\U0001faff]")
 # Their Unicode names, "pouting face" and "heavy black heart", say something else.
 _PLAINER_NAMES = {"😡": "angry, hate it", "❤": "love"}
-_LONG_WORD = re.compile(r"[^\W\d_]{4,}")
 
 
 class Wordpieces:
@@ -64,11 +63,6 @@ class Wordpieces:
         words = dict.fromkeys(piece.lstrip("▁Ġ").lower() for piece in sorted(pieces, key=pieces.__getitem__))
         return [word for word in words if len(word) > 2 and word.isalpha() and len(self._bare(word)) == 1]
 
-    def foreign_share(self, texts: Sequence[str]) -> float:
-        """The share of texts in which most longer words are not whole pieces, as in another language."""
-        if self._tokenizer.get_vocab_size() >= MULTILINGUAL_PIECES:
-            return 0.0
-        is_whole = cache(lambda word: len(self._bare(f" {word}")) == 1)
-        judged = [words for text in texts if (words := _LONG_WORD.findall(text.lower())[:50])]
-        foreign = sum(sum(map(is_whole, words)) < len(words) / 2 for words in judged)
-        return foreign / max(1, len(judged))
+    @property
+    def is_multilingual(self) -> bool:
+        return bool(self._tokenizer.get_vocab_size() >= MULTILINGUAL_PIECES)

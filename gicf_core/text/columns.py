@@ -71,13 +71,17 @@ class Sentences:
     starts: Ints
     ends: Ints
     texts: pa.Array
+    reviews: pa.Array
+    """The texts that `starts` and `ends` count in."""
 
     def without(self, reviews: Ints) -> Sentences:
         """These reviews keep their places, and lose their sentences."""
         is_kept = np.ones(len(self.sizes), dtype=bool)
         is_kept[reviews] = False
         kept = np.repeat(is_kept, self.sizes)
-        return Sentences(self.sizes * is_kept, self.starts[kept], self.ends[kept], self.texts.filter(kept))
+        return Sentences(
+            self.sizes * is_kept, self.starts[kept], self.ends[kept], self.texts.filter(kept), self.reviews
+        )
 
     def by_review(self, values: pa.Array) -> pa.ListArray:
         """One list for each review, from one value for each sentence."""

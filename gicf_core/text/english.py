@@ -34,3 +34,20 @@ about am any are around back be been being better by came can come could did did
 got had has have him into is know little look lot made make me more new off out over own people said same say see
 should take than them thing things think through time two up us want wasn way went were
 """
+
+# The lists below came with the rules for informal text, which a model of format 1 does not have.
+
+UNITS = "min sec secs mo mos wk wks doz gal"
+
+# A stop after one of these ends no sentence if a number follows.
+NUMBERED = "no nos nr num"
+
+# A line that ends in one of these, or in a comma, goes on in the next.
+UNFINISHED = "a an and are as at be but by for from had has have i if in is my not of or that the their to very was"
+UNFINISHED += " were with would"
+
+# So does a line before one that starts with one of these, in lower case.
+CONTINUING = "and are as at because by for from in is of on or than that to was were which with"
+
+MORE_SUFFIXES = "app ai au biz ca ch cn csv dll docx es eu fm fr in info it jp me mov nl nz php ru se tv us wav"
+MORE_SUFFIXES += " xls xlsx xml"

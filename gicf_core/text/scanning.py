@@ -14,10 +14,11 @@ from gicf_core.compiling import compiled
 from gicf_core.text import characters
 
 # NumPy numbers, because numba compiles a function again for each Python constant that it is given.
-_BITS = cast(list[int], 2 ** np.arange(10))
-_LOWER, _UPPER, _DIGIT, _STOP, _CLOSER, _OPENER, _BLANK, _LINE_END, _MARKUP, _BEFORE_WORD = _BITS
+_BITS = cast(list[int], 2 ** np.arange(11))
+_LOWER, _UPPER, _DIGIT, _STOP, _CLOSER, _OPENER, _BLANK, _LINE_END, _MARKUP, _BEFORE_WORD, _INFORMAL = _BITS
 _ALPHANUMERIC = _LOWER | _UPPER | _DIGIT
 _SPACE, _DOT, _APOSTROPHE, _BANG, _QUERY, _SLASH, _LESS, _GREATER, _B, _R = b" .'!?/<>br"
+_BRACKET, _END_BRACKET, _O, _T = b"()OT"
 _LAST_KIND = 0xFFFF
 _MAX_WORD_BYTES = 30
 
@@ -56,6 +57,7 @@ def _kinds() -> Ints:
         _BEFORE_WORD: ' "()[]*-/,:%$',
     }.items():
         kinds[[*map(ord, members)]] |= kind
+    kinds[[*map(ord, f"[{characters.BULLETS}"), *range(0x2600, 0x27C0), 0x2B50, _LAST_KIND]] |= _INFORMAL
     return kinds
 
 
@@ -96,8 +98,14 @@ def _next_piece(text: Ints, start: int, end: int, kinds: Ints, doubtful: Ints) -
         if kind & _STOP:
             mark_end = _skip(text, _skip(text, position, end, kinds, _STOP), end, kinds, _CLOSER)
         following, is_last = _skip_gap(text, mark_end, end, kinds)
+        if kind & _BLANK and is_last and following < end and kinds[text[following]] & _LOWER:
+            is_last = False  # The line may be wrapped.
+        if kind & _INFORMAL or (byte == _BRACKET and after < end and (text[after] == _O or text[after] == _T)):
+            clean = False
+        if byte == _END_BRACKET and position > start and kinds[text[position - 1]] & _DIGIT:
+            clean = False  # It may end a list item's number.
         if kind & _STOP and not is_last and _opens_sentence(text, mark_end, following, end, kinds, doubtful):
-            is_last = _ends_sentence(text, start, position, mark_end, following == mark_end, clean, kinds, doubtful)
+            is_last = _ends_sentence(text, start, position, mark_end, following == mark_end, kinds, doubtful)
         if is_last or following == end:
             return mark_end, following, clean and has_words
         if kind & (_STOP | _BLANK):
@@ -126,9 +134,7 @@ def _opens_sentence(text: Ints, mark_end: int, following: int, end: int, kinds: 
 
 
 @compiled
-def _ends_sentence(
-    text: Ints, start: int, mark: int, mark_end: int, glued: bool, clean: bool, kinds: Ints, doubtful: Ints
-) -> bool:
+def _ends_sentence(text: Ints, start: int, mark: int, mark_end: int, glued: bool, kinds: Ints, doubtful: Ints) -> bool:
     """Whether the mark holds `!` or `?`, or is a lone stop after an ordinary word."""
     first, seen = mark, 0
     while first > start and (kinds[text[first - 1]] & _ALPHANUMERIC or text[first - 1] == _APOSTROPHE):
@@ -143,9 +149,9 @@ def _ends_sentence(
         return False
     if not kinds[before] & _BEFORE_WORD or (first < mark and text[first] == _APOSTROPHE):
         return False
-    if seen == _DIGIT:  # A list item's number, or one glued to a letter, ends nothing.
-        return mark - first > 2 or (clean and first > start and not glued)
-    return mark - first != 1 and mark - first <= _MAX_WORD_BYTES and not _is_listed(text, first, mark, doubtful)
+    if seen == _DIGIT:  # It may be a list item's number.
+        return mark - first > 2
+    return mark - first > 1 and mark - first <= _MAX_WORD_BYTES and not _is_listed(text, first, mark, doubtful)
 
 
 @compiled

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from functools import cached_property, lru_cache
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -10,17 +11,24 @@ import pyarrow as pa
 
 from gicf_core.arrays import Ints
 from gicf_core.text import english
-from gicf_core.text.characters import CLOSERS, LINE_ENDS, OPENERS, SPACELESS_STOPS, STOPS
+from gicf_core.text.characters import CLOSERS, EMOJI, LINE_ENDS, OPENERS, SPACELESS_STOPS, STOPS
 from gicf_core.text.columns import Sentences, Texts, as_column, utf8_of
-from gicf_core.text.markup import clean, mask_markup
+from gicf_core.text.informal import InformalRules
+from gicf_core.text.markup import Markup
+from gicf_core.text.reading import as_read
 
 Span = tuple[int, int, str]
 """Start and end in code points of the original text, and the cleaned sentence."""
 
 # It opens with one character class, which lets the regex engine skip ordinary text quickly.
 _CANDIDATE = re.compile(rf"[{STOPS}{LINE_ENDS}](?:(?<=[{STOPS}])[{STOPS}]*[{re.escape(CLOSERS)}]*)?(\s*)")
+# The same, with ". . ." as one mark.
+_INFORMAL_CANDIDATE = re.compile(
+    rf"[{STOPS}{LINE_ENDS}](?:(?<=[{STOPS}])(?:[{STOPS}]|(?<=\.) \.(?!\w))*+[{re.escape(CLOSERS)}]*)?(\s*)"
+)
 _LINE_END = re.compile(f"[{LINE_ENDS}]")
-_CONTENT = re.compile(r"[^\W_]|[\u2600-\u27bf\u2b50\U0001f000-\U0001faff]|[:;]-?[()]")
+_CONTENT = re.compile(rf"[^\W_]|[{EMOJI}]|[:;]-?[()]")
+_WORD = re.compile(r"[^\W_]")
 _LAST_WORD = re.compile(r"[\w.'’]*$")
 _NEXT_WORD = re.compile(rf"[{re.escape(OPENERS)}]{{0,3}}([\w'’]{{0,30}})")
 _CONTEXT_CHARS = 60
@@ -34,14 +42,23 @@ class Splitter:
     def __init__(self, words: Mapping[str, Sequence[str]] | None = None) -> None:
         self.words = words or {
             "titles": english.TITLES.split(),
-            "abbreviations": english.ABBREVIATIONS.split(),
+            "abbreviations": f"{english.ABBREVIATIONS} {english.UNITS}".split(),
             "lettered": english.LETTERED.split(),
             "starters": english.STARTERS.split(),
             "suffixes": english.SUFFIXES.split(),
+            "lower_suffixes": f"{english.SUFFIXES} {english.MORE_SUFFIXES}".split(),
+            "numbered": english.NUMBERED.split(),
+            "unfinished": english.UNFINISHED.split(),
+            "continuing": english.CONTINUING.split(),
         }
+        self._informal = InformalRules(self.words) if "continuing" in self.words else None
+        self.markup = Markup(informal=bool(self._informal))
         self._titles = frozenset(self.words["titles"])
         self._doubtful = self._titles | frozenset(self.words["abbreviations"])
         self._punkt_breaks = lru_cache(maxsize=50_000)(self._ask_punkt)
+
+    def as_read(self, sentences: Texts) -> pa.Array:
+        return as_read(as_column(sentences), self.markup, bool(self._informal))
 
     def split_all(self, reviews: Texts) -> Sentences:
         """What `split` gives for each review, several times sooner."""
@@ -62,7 +79,9 @@ class Splitter:
         starts[by_rules] = starts[by_rules] + [span[0] for span in spans]
         picks[by_rules] = len(view) + np.arange(len(spans))
         texts = pa.concat_arrays([view, as_column([span[2] for span in spans])]).take(picks)
-        return Sentences(np.bincount(owners[pieces], minlength=len(limits) - 1), starts, ends, texts)
+        return Sentences(
+            np.bincount(owners[pieces], minlength=len(limits) - 1), starts, ends, texts, as_column(reviews)
+        )
 
     def _cut(self, text: Ints, limits: Ints) -> Ints:
         if limits[-1] - limits[0] < MIN_SCANNED_BYTES:  # Each review is one piece, and unsettled.
@@ -70,25 +89,40 @@ class Splitter:
             return np.column_stack([reviews, limits[:-1], limits[1:], *[0 * reviews] * 3])
         from gicf_core.text import scanning
 
-        return scanning.cut(text, limits, self._doubtful.union(self.words["suffixes"]))
+        return scanning.cut(text, limits, self._doubtful.union(self.words["suffixes"], self.words.get("numbered", ())))
 
     def split(self, text: str) -> list[Span]:
-        masked = mask_markup(text)
+        masked = self.markup.mask(text)
         bounds: list[tuple[int, int]] = []
         start = len(masked) - len(masked.lstrip())
-        for candidate in _CANDIDATE.finditer(masked, start):
+        for candidate in (_INFORMAL_CANDIDATE if self._informal else _CANDIDATE).finditer(masked, start):
             if self._ends_sentence(masked, start, candidate):
-                _add_bounds(bounds, masked, start, candidate.start(1))
+                self._add(bounds, masked, start, candidate.start(1))
                 start = candidate.end()
-        _add_bounds(bounds, masked, start, len(masked))
-        return [(first, end, clean(text[first:end])) for first, end in bounds]
+        self._add(bounds, masked, start, len(masked))
+        return [(first, end, self.markup.clean(text[first:end])) for first, end in bounds]
+
+    def _add(self, bounds: list[tuple[int, int]], masked: str, start: int, end: int) -> None:
+        breaks = self._informal.breaks_within(masked, start, end) if self._informal else ()
+        for first, following in pairwise([start, *breaks, end]):
+            piece = masked[first:following].rstrip()
+            follows = bool(piece and bounds and first - bounds[-1][1] == 1 and masked[first - 1] == " ")
+            # Stray punctuation, as in "Well . . .", belongs to the sentence before it, and so do a few emoji.
+            if follows and not (_WORD if self._informal else _CONTENT).search(piece):
+                bounds[-1] = (bounds[-1][0], first + len(piece))
+            elif _CONTENT.search(piece):
+                bounds.append((first, first + len(piece)))
 
     def _ends_sentence(self, masked: str, start: int, candidate: re.Match[str]) -> bool:
         mark, gap = masked[candidate.start() : candidate.start(1)], candidate[1]
+        if self._informal and mark in LINE_ENDS and self._informal.is_wrapped(masked, start, candidate):
+            return False
         if mark[0] in SPACELESS_STOPS or _LINE_END.search(candidate[0]) or candidate.end() == len(masked):
             return True
         before = masked[max(start, candidate.start() - _CONTEXT_CHARS) : candidate.start()]
         following = _matched(_NEXT_WORD.match(masked, candidate.end()), 1)
+        if self._informal and (ruled := self._informal.ends_sentence(masked, before, candidate, following)) is not None:
+            return ruled
         chunk = before.rpartition(" ")[2]
         if not gap and (not following[:1].isupper() or "://" in chunk or "www." in chunk):
             return False
@@ -131,13 +165,3 @@ class Splitter:
 
 def _matched(match: re.Match[str] | None, group: int) -> str:
     return match[group] if match else ""
-
-
-def _add_bounds(bounds: list[tuple[int, int]], masked: str, start: int, end: int) -> None:
-    piece = masked[start:end].rstrip()
-    end = start + len(piece)
-    if _CONTENT.search(piece):
-        bounds.append((start, end))
-    elif piece and bounds and start - bounds[-1][1] == 1 and masked[start - 1] == " ":
-        # Stray punctuation, as in "Well . . .", belongs to the sentence before it.
-        bounds[-1] = (bounds[-1][0], end)

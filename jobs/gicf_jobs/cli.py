@@ -1,7 +1,8 @@
 """The command line.
 
 To add a command: write a job, `run(settings, ...) -> Result`, shaped like `pipeline/score.py`. Declare its options in a
-module of `commands/` as `commands/scoring.py` does, and list a new module below. A command imports its job only when it runs, so that `--help` answers at once.
+module of `commands/` as `commands/scoring.py` does, and list a new module below. A command imports its job
+only when it runs, so that `--help` answers at once.
 """
 
 import io

@@ -11,12 +11,12 @@ import yaml
 from pydantic import Field, PositiveFloat, PositiveInt, ValidationError, model_validator
 
 from gicf_core.errors import InputError
+from gicf_core.languages import ENGLISH_ENCODER, MULTILINGUAL_ENCODER, REAL_SHARE, share_outside
 from gicf_jobs.base.section import Section
 from gicf_jobs.sources.settings import InputSettings
 from gicf_jobs.spark.session import SparkSettings
 
 Preset = Literal["accurate", "fast", "paper"]
-DEFAULT_ENCODER = "intfloat/e5-small-v2"
 
 
 class PrepareSettings(Section):
@@ -27,8 +27,8 @@ class PrepareSettings(Section):
 
 
 class EncoderSettings(Section):
-    name: str = DEFAULT_ENCODER
-    """A Hugging Face model or a folder. In `fast`, the teacher's."""
+    name: str = ENGLISH_ENCODER
+    """A Hugging Face model or a folder. In `fast`, the teacher's. Unset, the corpus's languages may change it."""
     pooling: Literal["mean", "cls", "last"] | None = None
     """Default: what the encoder declares, or else `mean`."""
     prefix: str | None = None
@@ -40,7 +40,12 @@ class EncoderSettings(Section):
 
     @property
     def kept_layers(self) -> int | None:
-        return self.layers or (10 if self.name == DEFAULT_ENCODER else None)
+        return self.layers or (10 if self.name == ENGLISH_ENCODER else None)
+
+    def for_languages(self, shares: dict[str, float]) -> Self:
+        """With no encoder named, a corpus that is not all English gets the multilingual one."""
+        is_mixed = "name" not in self.model_fields_set and share_outside(shares, ["en"]) > REAL_SHARE
+        return self.model_copy(update={"name": MULTILINGUAL_ENCODER}) if is_mixed else self
 
 
 class PretrainSettings(Section):

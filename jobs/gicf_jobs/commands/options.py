@@ -17,6 +17,8 @@ TestInput = Annotated[str | None, Option(metavar="SRC", help="Rated reviews to m
 By = Annotated[str | None, Option(metavar="COLUMN", help="The column to group by, such as the product.")]
 Reviews = Annotated[str | None, Option(metavar="SRC", help="Rated reviews to measure on.")]
 
+UnitName = Annotated[str, Option("--unit", metavar="UNIT", help="sentence, clause or review: what a row is.")]
+
 Result = Mapping[str, Any] | None
 
 

@@ -4,8 +4,8 @@ from typing import Annotated
 
 import typer
 
-from gicf_core.errors import InputError
-from gicf_jobs.commands.options import Input, Model, Result, shared_options
+from gicf_core.units import check_unit
+from gicf_jobs.commands.options import Input, Model, Result, UnitName, shared_options
 from gicf_jobs.config import Settings
 
 app = typer.Typer()
@@ -19,11 +19,12 @@ def score(
     name: Input,
     output: Annotated[str, typer.Option(metavar="DIR", help="The folder for the Parquet table.")],
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace an earlier table.")] = False,
+    unit: UnitName = "sentence",
 ) -> Result:
     """Score every sentence of the reviews into a Parquet table."""
     from gicf_jobs.pipeline import score as job
 
-    return job.run(settings, model, name, output, overwrite)
+    return job.run(settings, model, name, output, overwrite, check_unit(unit))
 
 
 @app.command()
@@ -33,15 +34,12 @@ def explain(
     as_json: bool,
     model: Model,
     text: Annotated[str, typer.Argument(metavar="TEXT", help="One review.")],
+    unit: UnitName = "sentence",
 ) -> Result:
     """Score each sentence of one review. Needs no Spark."""
-    from gicf_jobs.base.showing import show_review
-    from gicf_jobs.tracking.models import load_model
+    from gicf_jobs.inference import explain as job
 
-    loaded = load_model(model, settings)
-    sentences = loaded.score_reviews([text]).drop_columns("review_index").to_pylist()
-    if not sentences:
-        raise InputError("The text holds no sentence.")
+    result = job.run(settings, model, text, checked := check_unit(unit))
     if not as_json:
-        show_review(sentences)
-    return {"model_id": loaded.model_id, "review_score": sentences[0]["review_score"], "sentences": sentences}
+        job.show(result, checked)
+    return result

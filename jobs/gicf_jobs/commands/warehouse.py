@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from gicf_core.units import check_unit
 from gicf_jobs.base import console
 from gicf_jobs.commands.options import Input, Model, Result, shared_options
 from gicf_jobs.config import Settings
@@ -30,11 +31,14 @@ def rescore(
         typer.Option(help="snapshot: the input is all reviews, and missing ones are deleted. arrivals: only some."),
     ],
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Print the counts and an estimated time.")] = False,
+    unit: Annotated[
+        str | None, typer.Option(help="sentence, clause or review. Default: the table's, or sentence.")
+    ] = None,
 ) -> Result:
     """Keep a Delta table current, scoring only the reviews that are new or edited."""
     from gicf_jobs.warehouse import rescore as job
 
-    return job.run(settings, model, name, output, mode is Mode.SNAPSHOT, dry_run)
+    return job.run(settings, model, name, output, mode is Mode.SNAPSHOT, dry_run, check_unit(unit) if unit else None)
 
 
 @app.command()

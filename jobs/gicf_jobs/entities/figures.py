@@ -29,7 +29,7 @@ def draw_entity(names: Sequence[str], contexts: Sequence[str | None], rows: Rows
     found = {(row["context"], row["entity"]): row for row in rows}
     names = names[: len(_STYLES)]
     figure = Figure(figsize=(9, 1.7 + 0.14 * (len(names) + 0.5) * len(contexts)), layout="constrained")
-    refit, mention = figure.subplots(1, 2, sharey=True)
+    mention, refit = figure.subplots(1, 2, sharey=True)
     markers = []
     for index, (name, (colour, shape)) in enumerate(zip(names, _STYLES, strict=False)):
         columns = ("refit_score", "mention_score", "mention_low", "mention_high")
@@ -45,8 +45,8 @@ def draw_entity(names: Sequence[str], contexts: Sequence[str | None], rows: Rows
         axes.spines[["top", "right"]].set_visible(False)
 
     # Names are the user's text: dollar signs in them are not mathematics.
-    refit.set_yticks(range(len(contexts)), [context_label(context) for context in contexts], parse_math=False)
-    refit.set_ylabel(_label(by), parse_math=False)
+    mention.set_yticks(range(len(contexts)), [context_label(context) for context in contexts], parse_math=False)
+    mention.set_ylabel(_label(by), parse_math=False)
     legend = figure.legend(markers, [""] * len(names), loc="outside upper center", ncols=len(names), frameon=False)
     for text, name in zip(legend.get_texts(), names, strict=True):
         text.set(text=_label(name), parse_math=False)

@@ -142,7 +142,7 @@ def show_entities(rows: Sequence[dict[str, Any]], by: str) -> None:
     def cells(row: dict[str, Any]) -> list[str]:
         refit = "-" if row["refit_score"] is None else f"{row['refit_score']:.2f}"
         mention = f"{row['mention_score']:.2f} ({row['mention_low']:.2f} to {row['mention_high']:.2f})"
-        return [row["entity"], context_label(row["context"]), refit, mention, f"{row['mentions']:,}"]
+        return [row["entity"], context_label(row["context"]), mention, refit, f"{row['mentions']:,}"]
 
     if rows:
-        show_table(["entity", by, "refit_score", "mention_score", "mentions"], list(map(cells, rows)))
+        show_table(["entity", by, "mention_score", "refit_score", "mentions"], list(map(cells, rows)))

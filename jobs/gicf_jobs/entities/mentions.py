@@ -1,6 +1,8 @@
-"""The sentences that mention each entity, from every row."""
+"""The clauses that mention each entity, from every row."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
 
 import pyarrow as pa
 from pyspark.sql import DataFrame
@@ -8,7 +10,7 @@ from pyspark.sql import functions as F
 
 from gicf_core.entities import Entity, hide_stops_in_names, mention_interval
 from gicf_core.model import SentimentModel
-from gicf_core.text.markup import clean
+from gicf_core.text.clauses import find_cuts
 from gicf_jobs.spark.workers import Shipped, map_batches
 
 QUOTES_PER_SIDE = 2
@@ -16,11 +18,12 @@ QUOTE_CHARS = 500
 
 
 def find_mentions(reviews: DataFrame, entities: Sequence[Entity], shipped: Shipped[SentimentModel]) -> DataFrame:
-    """One row for each sentence and entity that it names. Only those sentences are encoded."""
+    """One row for each clause and entity that it names. Only those clauses are encoded."""
     patterns = [(entity.name, entity.pattern()) for entity in entities]
 
     def find(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         model = shipped.get()
+        clean = model.splitter.markup.clean
         for batch in batches:
             found = []
             for row, text in enumerate(batch["text"].to_pylist()):
@@ -29,7 +32,7 @@ def find_mentions(reviews: DataFrame, entities: Sequence[Entity], shipped: Shipp
                 unbroken = hide_stops_in_names(text, [pattern for _, pattern in named])
                 for start, end, _ in model.splitter.split(unbroken) if named else ():
                     sentence = clean(text[start:end])
-                    found += [(row, name, sentence) for name, pattern in named if pattern.search(sentence)]
+                    found += [(row, name, each) for name, pattern in named for each in _naming(pattern, sentence)]
             if found:
                 rows, names, sentences = map(list, zip(*found, strict=True))
                 own = {name: batch[name].take(rows) for name in ("context", "review_id")}
@@ -40,6 +43,15 @@ def find_mentions(reviews: DataFrame, entities: Sequence[Entity], shipped: Shipp
 
     schema = "context string, review_id string, entity string, quote string, score double"
     return map_batches(reviews.select("context", "review_id", "text"), find, schema, gpu=shipped.wants_gpu)
+
+
+def _naming(pattern: re.Pattern[str], sentence: str) -> list[str]:
+    """The clauses that hold the name. No clause ends inside it."""
+    if not (names := [found.span() for found in pattern.finditer(sentence)]):
+        return []
+    cuts = [cut for cut in find_cuts(sentence) if not any(start < cut < end for start, end in names)]
+    clauses = (sentence[start:end].strip() for start, end in pairwise([0, *cuts, len(sentence)]))
+    return [clause for clause in clauses if pattern.search(clause)]
 
 
 def mention_figures(mentions: DataFrame) -> DataFrame:

@@ -18,7 +18,13 @@ from gicf_jobs.base import console
 from gicf_jobs.base.outputs import Output
 from gicf_jobs.base.storage import Location
 from gicf_jobs.config import Settings
-from gicf_jobs.inference.evaluation import as_metrics, describe_figures, score_rated_reviews
+from gicf_jobs.inference.evaluation import (
+    as_metrics,
+    describe_figures,
+    score_labelled,
+    score_rated_reviews,
+    verdict_figures,
+)
 from gicf_jobs.pipeline.pools import TRAINING, VALIDATION, read_pool, row_vectors
 from gicf_jobs.sources.labelled_sentences import LabelledSentences, read_labelled_sentences
 from gicf_jobs.sources.source import Source, open_source
@@ -102,11 +108,14 @@ def evaluate(
         rated = score_rated_reviews(model, reviews, settings, details=baselines is not None)
         run.log_dataset("test", reviews.name, rated.digest)
         report("test", rated.scores, Documents(rated.sentences, rated.vectors), rated.classes, None)
+        run.log_metrics(as_metrics("test", figures := verdict_figures(rated)))
+        results["test"][MODEL] |= {name: asdict(figure) for name, figure in figures.items()}
+        console.say(f"test, {MODEL}: {describe_figures(figures)}")
     for each in sentences:
         role, vectors = f"sentences.{each.name}", model.embed(each.texts)
         run.log_dataset(role, each.name, each.digest)
         documents = Documents([[text] for text in each.texts], vectors)
-        report(role, model.head.scores(vectors), documents, each.classes, each.groups)
+        report(role, score_labelled(model, each, vectors), documents, each.classes, each.groups)
     run.client.log_dict(run.id, results, "evaluation.json")
     return results
 

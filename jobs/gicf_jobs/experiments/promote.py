@@ -14,7 +14,7 @@ from gicf_core.model import SentimentModel
 from gicf_core.neutral import LABELS, NEUTRAL, POSITIVE, classify, macro_f1
 from gicf_jobs.base.showing import show_line, show_table
 from gicf_jobs.config import Settings
-from gicf_jobs.inference.evaluation import as_metrics, score_rated_reviews
+from gicf_jobs.inference.evaluation import as_metrics, score_labelled, score_rated_reviews
 from gicf_jobs.sources.labelled_sentences import LabelledSentences, read_labelled_sentences
 from gicf_jobs.sources.source import Source, open_source
 from gicf_jobs.tracking.models import load_model
@@ -96,7 +96,7 @@ def _promote(
 def _on_sentences(models: Sequence[SentimentModel], labelled: LabelledSentences, run: Run) -> Contest:
     role = f"sentences.{labelled.name}"
     run.log_dataset(role, labelled.name, labelled.digest)
-    scores = [model.score_sentences(labelled.texts) for model in models]
+    scores = [score_labelled(model, labelled) for model in models]
     return Contest(role, labelled.classes, labelled.groups, scores, labelled.texts)
 
 

@@ -5,15 +5,19 @@ from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from gicf_core.arrays import Floats, Ints, group_means
 from gicf_core.errors import InputError
-from gicf_core.metrics import Estimate
+from gicf_core.metrics import Estimate, measure
 from gicf_core.model import SentimentModel
 from gicf_core.neutral import NEGATIVE, POSITIVE
+from gicf_core.text.clauses import without_connectives
+from gicf_core.text.columns import as_column
 from gicf_jobs.base import console
 from gicf_jobs.base.outputs import identity
 from gicf_jobs.config import Settings
+from gicf_jobs.sources.labelled_sentences import LabelledSentences
 from gicf_jobs.sources.labels import labelled, uniform_hash
 from gicf_jobs.sources.ratings import RatingScale
 from gicf_jobs.sources.reviews import take_in
@@ -21,7 +25,10 @@ from gicf_jobs.sources.source import Source
 from gicf_jobs.spark.session import spark_progress, start_spark
 from gicf_jobs.spark.workers import map_batches, ship_model
 
-_SCHEMA = "key double, review_id string, positive boolean, score double, vector binary, sentences array<string>"
+_SCHEMA = (
+    "key double, review_id string, positive boolean, score double, verdict double, vector binary, sentences "
+    "array<string>"
+)
 
 
 @dataclass(frozen=True)
@@ -32,6 +39,7 @@ class ScoredReviews:
     review_ids: list[str]
     classes: Ints
     scores: Floats
+    verdicts: Floats
     sentences: list[list[str]]
     vectors: Floats
     """The mean sentence vector of each. This and `sentences` are empty unless details were asked for."""
@@ -62,8 +70,10 @@ def score_rated_reviews(
             filled = found.sizes > 0
             sizes, vectors = found.sizes[filled], scorer.embed(found.texts)
             means, sentences = group_means(vectors, sizes).astype("<f4"), found.by_review(found.texts).filter(filled)
+            read = scorer.head.read(vectors)
             added = {
-                "score": scorer.head.review_scores(scorer.head.scores(vectors), sizes),
+                "score": scorer.head.review_scores(scorer.in_context(read, found.texts, sizes), sizes),
+                "verdict": scorer.verdicts(read, found.texts, sizes),
                 "vector": pa.array([mean.tobytes() if details else b"" for mean in means], pa.binary()),
                 "sentences": pa.array(sentences.to_pylist() if details else [[]] * len(sizes), pa.list_(pa.string())),
             }
@@ -80,9 +90,28 @@ def score_rated_reviews(
         review_ids=[row["review_id"] for row in rows],
         classes=np.array([POSITIVE if row["positive"] else NEGATIVE for row in rows]),
         scores=np.array([row["score"] for row in rows]),
+        verdicts=np.array([row["verdict"] for row in rows]),
         sentences=[row["sentences"] for row in rows],
         vectors=np.stack([np.frombuffer(row["vector"], dtype="<f4") for row in rows]),
     )
+
+
+def verdict_figures(rated: ScoredReviews) -> dict[str, Estimate]:
+    return {
+        f"verdict_{name}": figure
+        for name, figure in measure(rated.verdicts, rated.classes).items()
+        if name in ("accuracy", "auc")
+    }
+
+
+def score_labelled(model: SentimentModel, labelled: LabelledSentences, vectors: Floats | None = None) -> Floats:
+    """In context, where the file has whole reviews."""
+    texts = as_column(labelled.texts)
+    if (counts := labelled.counts) is not None:
+        read = model.read(pc.if_else(np.repeat(counts > 1, counts), without_connectives(texts), texts))
+    else:
+        read = model.read(texts) if vectors is None else model.head.read(vectors)
+    return model.in_context(read, texts, np.bincount(labelled.groups), labelled.counts)
 
 
 def as_metrics(prefix: str, figures: Mapping[str, Estimate]) -> dict[str, float]:

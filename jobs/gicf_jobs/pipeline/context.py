@@ -10,7 +10,7 @@ from gicf_core.model import SentimentModel
 from gicf_jobs.base.drafts import Draft
 from gicf_jobs.base.outputs import Output
 from gicf_jobs.base.storage import Location
-from gicf_jobs.config import Settings
+from gicf_jobs.config import EncoderSettings, Settings
 from gicf_jobs.sources.source import Source
 from gicf_jobs.spark.access import spark_for
 
@@ -28,6 +28,15 @@ class Context:
     teacher: SentimentModel | None = None
     test: Source | None = None
     by: str | None = None
+
+    @property
+    def languages(self) -> dict[str, float]:
+        """Their shares of the corpus. A work folder of format 1 has no record of them."""
+        return dict((self.done["prepare"].summary or {}).get("languages", {}))
+
+    @property
+    def encoder(self) -> EncoderSettings:
+        return self.settings.encoder.for_languages(self.languages)
 
     @property
     def spark(self) -> SparkSession:

@@ -12,6 +12,7 @@ from pyspark.sql import DataFrame, SparkSession
 
 from gicf_core.arrays import Floats
 from gicf_core.errors import InputError
+from gicf_core.objective import Batch
 from gicf_jobs.base.outputs import Output
 from gicf_jobs.base.storage import Location
 
@@ -120,3 +121,8 @@ def balanced_quotas(counts: Mapping[str, int], total: int) -> dict[str, int]:
 def row_vectors(row: Row) -> Floats:
     """A review's sentence vectors, which are stored as little-endian float32 bytes."""
     return np.frombuffer(row["vectors"], dtype="<f4").reshape(row["size"], -1)
+
+
+def as_batch(rows: Sequence[Row]) -> Batch:
+    sizes, labels = (np.array([row[name] for row in rows]) for name in ("size", "label"))
+    return Batch(np.concatenate([row_vectors(row) for row in rows]), sizes, labels)

@@ -9,6 +9,7 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from gicf_core.errors import InputError
+from gicf_core.languages import READ_CHARS, describe_shares, language_shares
 from gicf_core.text.splitting import Splitter
 from gicf_core.text.tokens import Style, tokeniser
 from gicf_jobs.base import console
@@ -27,6 +28,7 @@ VALIDATION_OF_RARER_CLASS = 25
 VALIDATION_SHARE_LIMITS = (0.05, 0.2)
 SHARD_CHARS = 12_000_000
 MIN_SHARDS = 4
+LANGUAGE_REVIEWS = 2_000
 MAX_WORDS = 100_000
 MIN_TRAINING, MIN_VALIDATION = 15, 3
 """Reviews of each class."""
@@ -80,6 +82,9 @@ def run(context: Context, draft: Draft) -> dict[str, Any]:
         if min(training) < MIN_TRAINING or min(held) < MIN_VALIDATION:
             raise _too_few(source.name, reviews, training[0] + held[0], training[1] + held[1])
         words = count_vocabulary(prepared, settings.prepare.min_count)
+        sample = prepared.where(F.col("draw") < LANGUAGE_REVIEWS / sum(counts.values())).orderBy("draw")
+        openings = sample.selectExpr(f"left(array_join(sentences, ' '), {READ_CHARS})").take(2 * LANGUAGE_REVIEWS)
+    languages = language_shares(text for (text,) in openings)
     (draft.folder / "vocabulary.json").write_json(words)
 
     sentences = {pool: count for pool, _, count, _ in sizes}
@@ -87,6 +92,7 @@ def run(context: Context, draft: Draft) -> dict[str, Any]:
     lacking = "a middle rating or none" if settings.prepare.labels == "binary" else "no usable rating"
     console.say(f"Reviews: {console.describe_counts(counts)}; {unused:,} left out with {lacking}.")
     console.say(f"Sentences: {sum(sentences.values()):,}. Vocabulary: {len(words):,} words.")
+    console.say(f"Languages: {describe_shares(languages) or 'unknown'}.")
     if rejected:
         console.say(f"Rejected: {console.describe_counts(rejected)}; see {draft.target / REJECTED_FOLDER}.")
     metrics = {f"prepare.{pool}_reviews": count for pool, count in counts.items()}
@@ -97,6 +103,7 @@ def run(context: Context, draft: Draft) -> dict[str, Any]:
         "digest": reviews.digest,
         "rating_scale": [reviews.scale.low, reviews.scale.high] if reviews.scale else None,
         "splitter": splitter.words,
+        "languages": languages,
         "reviews": counts,
         "sentences": sentences,
         "mean_chars": reviews.text_chars / (reviews.rows - sum(reviews.rejected.values())),
@@ -124,14 +131,15 @@ def split_reviews(assigned: DataFrame, splitter: Splitter, style: Style, rejects
     words = splitter.words
 
     def split(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        tokenise = tokeniser(style)
-        for batch, found in rejects.split(batches, Splitter(words)):
+        tokenise, splitter = tokeniser(style), Splitter(words)
+        for batch, found in rejects.split(batches, splitter):
+            texts = splitter.as_read(found.texts)
             columns = {
                 **{name: batch[name] for name in ("review_id", "pool", "label", "draw")},
-                "sentences": found.by_review(found.texts.cast(pa.string())),
+                "sentences": found.by_review(texts.cast(pa.string())),
                 "start_offsets": found.by_review(pa.array(found.starts, pa.int32())),
                 "end_offsets": found.by_review(pa.array(found.ends, pa.int32())),
-                "tokens": found.by_review(pa.array(map(tokenise, found.texts.to_pylist()), pa.string())),
+                "tokens": found.by_review(pa.array(map(tokenise, texts.to_pylist()), pa.string())),
             }
             yield pa.record_batch(columns).filter(found.sizes > 0)
 

@@ -11,7 +11,7 @@ from gicf_jobs.base.drafts import copy_output, drafting
 from gicf_jobs.base.outputs import SUCCESS_FILE, Output
 from gicf_jobs.base.storage import Location
 from gicf_jobs.config import Settings
-from gicf_jobs.inference.evaluation import as_metrics, describe_figures, score_rated_reviews
+from gicf_jobs.inference.evaluation import as_metrics, describe_figures, score_rated_reviews, verdict_figures
 from gicf_jobs.pipeline import embed, prepare, score, train
 from gicf_jobs.pipeline.context import Context, Job
 from gicf_jobs.pipeline.opening import check_encoder, open_context
@@ -64,7 +64,7 @@ def _log_and_measure(context: Context, run: Run, model: SentimentModel) -> Resul
     if test := context.test:
         with run.timed("evaluate"):
             rated = score_rated_reviews(model, test, context.settings)
-            figures = measure(rated.scores, rated.classes)
+            figures = measure(rated.scores, rated.classes) | verdict_figures(rated)
         run.log_dataset("test", test.name, rated.digest)
         run.log_metrics(as_metrics("test", figures))
         console.say(f"Test reviews: {describe_figures(figures)}")

@@ -1,9 +1,10 @@
-"""The score job: every sentence of a source, as a Parquet table."""
+"""The score job: every sentence, clause or review of a source, as a Parquet table."""
 
 from typing import Any
 
 from gicf_core.errors import GicfError, InputError
 from gicf_core.model import SentimentModel
+from gicf_core.units import COLUMNS, Unit
 from gicf_jobs.base import console
 from gicf_jobs.base.drafts import drafting
 from gicf_jobs.base.outputs import SUCCESS_FILE, Output, open_output
@@ -14,28 +15,34 @@ from gicf_jobs.sources.parquet_files import ParquetFiles
 from gicf_jobs.sources.rejections import REJECTED_FOLDER, check_rejected
 from gicf_jobs.sources.rejects import Rejects
 from gicf_jobs.sources.reviews import take_in
-from gicf_jobs.sources.source import Source, open_source
+from gicf_jobs.sources.settings import Request
+from gicf_jobs.sources.source import Source, open_requested
 from gicf_jobs.spark.access import spark_for
 from gicf_jobs.spark.session import spark_progress, task_slots
 from gicf_jobs.tracking.models import load_model
 from gicf_jobs.tracking.runs import Result, Run, track
 
 
-def run(settings: Settings, model_name: str, name: str, output: str, overwrite: bool) -> Result:
-    source = open_source(name, settings.input)
+def run(settings: Settings, model_name: str, name: str, output: str, overwrite: bool, unit: Unit) -> Result:
+    source = open_requested(name, Request(settings.input, taken=frozenset(COLUMNS[unit])))
     target = open_output(output, "score", source.locations)
     _check_replaceable(target, overwrite)
     model = load_model(model_name, settings)
-    with track(settings, "score", {"model": model_name}, model) as run:
+    with track(settings, "score", {"model": model_name, "unit": unit}, model) as run:
         with run.timed("score"):
-            table = score(model, source, target, settings, run, overwrite)
+            table = score(model, source, target, settings, run, overwrite, unit)
         run.log_dataset("scoring", source.name, table["digest"])
         run.log_metrics(table["metrics"])
         return run.log_counts(table["counts"], table["rejected"], model.model_id)
 
 
-def inputs(model: SentimentModel, source: Source, settings: Settings) -> dict[str, Any]:
-    return {"model_id": model.model_id, "source": source.fingerprint, "max_sentences": settings.input.max_sentences}
+def inputs(model: SentimentModel, source: Source, settings: Settings, unit: Unit = "sentence") -> dict[str, Any]:
+    other_unit = {} if unit == "sentence" else {"unit": unit}  # As in format 1, so that its tables stay up to date.
+    return other_unit | {
+        "model_id": model.model_id,
+        "source": source.fingerprint,
+        "max_sentences": settings.input.max_sentences,
+    }
 
 
 def _check_replaceable(target: Location, overwrite: bool) -> None:
@@ -44,14 +51,20 @@ def _check_replaceable(target: Location, overwrite: bool) -> None:
 
 
 def score(
-    model: SentimentModel, source: Source, target: Location, settings: Settings, run: Run, overwrite: bool
+    model: SentimentModel,
+    source: Source,
+    target: Location,
+    settings: Settings,
+    run: Run,
+    overwrite: bool,
+    unit: Unit = "sentence",
 ) -> Output:
-    with drafting(target, "score", inputs(model, source, settings)) as draft:
+    with drafting(target, "score", inputs(model, source, settings, unit)) as draft:
         _check_replaceable(target, overwrite)  # Another run may have finished since the first look.
         spark = spark_for(settings.spark, target)
         reviews = take_in(spark, source)
         rejects = Rejects(draft.folder / REJECTED_FOLDER / run.id, settings.input.max_sentences)
-        scorer = Scorer(spark, model)
+        scorer = Scorer(spark, model, unit)
         with spark_progress(spark, "score"):
             even, tasks = reviews.accepted, scorer.shipped.tasks_for(spark, reviews.text_chars)
             if scorer.shipped.is_transformer or not _splits_well(source, task_slots(spark)):
@@ -64,10 +77,10 @@ def score(
         if tally.reviews + sum(rejected.values()) != reviews.rows:
             raise GicfError(f"{source.name} changed while it was being scored. Nothing was published.")
         counts = {"reviews_read": reviews.rows, "reviews_scored": tally.reviews, "reviews_reused": 0}
-        counts["sentences"] = tally.sentences
+        counts |= {"sentences": tally.sentences, **({"clauses": tally.rows} if unit == "clause" else {})}
         (draft.folder / SUCCESS_FILE).write_bytes(b"")  # A cluster may have turned Spark's own marker off.
         output = draft.publish(
-            {"counts": counts, "rejected": rejected, "digest": reviews.digest, "metrics": tally.metrics}
+            {"unit": unit, "counts": counts, "rejected": rejected, "digest": reviews.digest, "metrics": tally.metrics}
         )
     console.say(f"Scored {tally.sentences:,} sentences of {tally.reviews:,} reviews into {target}.")
     if rejected:

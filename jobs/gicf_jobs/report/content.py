@@ -6,6 +6,7 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 from gicf_core.neutral import LABELS
+from gicf_core.units import Unit
 from gicf_jobs.inference.scoring import quoted
 from gicf_jobs.report import counts, quotes
 from gicf_jobs.report.phrases import complaint_phrases
@@ -17,7 +18,7 @@ GROUP_CHARS = 80
 
 
 def gather(spark: SparkSession, table: ScoresTable, by: str | None, scale: RatingScale | None) -> dict[str, Any]:
-    sentences = _sentences(read_parquet(spark, table.files), by)
+    sentences = _sentences(read_parquet(spark, table.files), by, table.unit)
     reviews, repeats = counts.by_review(sentences).cache(), quotes.find_repeats(sentences).cache()
     try:
         layout = counts.find_layout(reviews, by is not None, scale)
@@ -52,7 +53,11 @@ def gather(spark: SparkSession, table: ScoresTable, by: str | None, scale: Ratin
     }
 
 
-def _sentences(table: DataFrame, by: str | None) -> DataFrame:
+def _sentences(table: DataFrame, by: str | None, unit: Unit) -> DataFrame:
+    if unit == "clause":  # The page shows each clause as it would a sentence. A request is no complaint.
+        place = F.expr("row_number() over (partition by review_id order by sentence_index, clause_index) - 1")
+        label = F.expr("if(kind = 'request', 'neutral', label)")
+        table = table.withColumns({"sentence": F.col("clause"), "sentence_index": place, "label": label})
     group = quoted(by).cast("string") if by else F.lit(None).cast("string")
     return table.select(
         F.xxhash64("review_id").alias("review"),

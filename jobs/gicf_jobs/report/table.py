@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import pyarrow.parquet as pq
 
 from gicf_core.errors import InputError
+from gicf_core.units import COLUMNS, Unit
 from gicf_jobs.base.outputs import SUCCESS_FILE
 from gicf_jobs.base.storage import Location
 from gicf_jobs.sources.columns import kept_name, matching
@@ -14,9 +15,9 @@ from gicf_jobs.sources.parquet_files import ParquetFiles
 from gicf_jobs.sources.settings import InputSettings
 from gicf_jobs.sources.source import open_source
 
-_NEEDED = ("review_id", "sentence_index", "start_offset", "sentence", "score", "label", "review_score", "model_id")
+_NEEDED = ("review_id", "sentence_index", "start_offset", "score", "label", "review_score", "model_id")
 _LAST_OWN_COLUMN = "review_date"
-_COLUMNS = InputSettings(text_col="sentence", rating_col="rating", date_col="review_date", id_col=["review_id"])
+_COLUMNS = InputSettings(text_col="label", rating_col="rating", date_col="review_date", id_col=["review_id"])
 
 
 @dataclass(frozen=True)
@@ -30,9 +31,13 @@ class ScoresTable:
     def kept(self) -> list[str]:
         return self.columns[self.columns.index(_LAST_OWN_COLUMN) + 1 :]
 
+    @property
+    def unit(self) -> Unit:
+        return "clause" if "clause" in self.columns[: self.columns.index("model_id")] else "sentence"
+
     def column(self, by: str) -> str:
         """The table's name for the column that the user calls `by`."""
-        for name in (kept_name(by), by):
+        for name in (kept_name(by, {*COLUMNS[self.unit], "topic"} & set(self.columns) - set(self.kept)), by):
             if found := matching(name, self.columns):
                 return self.columns[found[0]]
         held = f"It keeps: {', '.join(self.kept)}." if self.kept else "It keeps none of the source's."
@@ -57,6 +62,8 @@ def open_scores(location: Location) -> ScoresTable:
         files = replace(files, spark_schema=None)  # It covers only the columns of a review.
         with files.files[0].open() as stream:
             columns = pq.read_schema(stream).names
+    if "main_complaint" in columns and "score" not in columns:
+        raise InputError(f"{location} has a row for each review, and so no text to show. Score with --unit clause.")
     if missing := [name for name in _NEEDED if name not in columns]:
         raise InputError(f"{location} is not a scores table: it has no {', '.join(missing)}.")
     return ScoresTable(location, files, source.fingerprint, columns)

@@ -105,10 +105,10 @@ def matching(name: str, names: Sequence[str]) -> list[int]:
     return exact or [index for index, each in enumerate(names) if fold(each) == fold(name)]
 
 
-def kept_name(name: str) -> str:
+def kept_name(name: str, taken: Collection[str] = ()) -> str:
     """The output column for a `--keep` name."""
     name = re.sub("[.`]", "_", name.strip())  # Spark takes both for syntax
-    return f"source_{name}" if name.lower() in _TAKEN else name
+    return f"source_{name}" if name.lower() in {*_TAKEN, *taken} else name
 
 
 def choose_columns(
@@ -123,7 +123,7 @@ def choose_columns(
     date = chooser.choose("date", settings.date_col, _DATE, required=False)
     updated = chooser.given(settings.updated_col, "--updated-col") if settings.updated_col else None
     ids = chooser.choose_ids(request, sample)
-    kept = chooser.choose_kept(settings.keep)
+    kept = chooser.choose_kept(settings.keep, request.taken)
 
     roles = {"text": text, "rating": rating, "date": date, "updated": updated, "id": "' + '".join(ids)}
     chosen = [f"{role} '{name}'" if name else f"no {role}" for role, name in roles.items()]
@@ -192,12 +192,12 @@ class _Chooser:
             self.notes.append(f"{doubt}, so ids are generated. Set --id-col to choose.")
         return ()
 
-    def choose_kept(self, keep: Sequence[str]) -> dict[str, str]:
+    def choose_kept(self, keep: Sequence[str], taken: Collection[str]) -> dict[str, str]:
         kept: dict[str, str] = {}
         for given in keep:
             column = self.given(given, "--keep")
             # Named as typed, so that the output does not change with the header's case.
-            name = kept_name(column if is_position(given) else given)
+            name = kept_name(column if is_position(given) else given, taken)
             clash = next((each for each in kept if each.lower() == name.lower()), name)
             if kept.setdefault(clash, column) != column:
                 raise InputError(f"{self.where}: two --keep columns would both be named '{name}'.")

@@ -20,6 +20,7 @@ _CLASSES = {
 _UCI_LINE = re.compile(r"([^\t]*)\t\s*([01])\s*")
 _SPOT_HEADING = re.compile(r"\d+ \S+\s*")
 _SPOT_LINE = re.compile(r"([-+0])\t(.*)", re.DOTALL)
+_SENTENCE_END = " <s>"
 _LABEL_COLUMNS = ("label", "sentiment", "polarity", "class")
 
 Labelled = tuple[str, str, int, str]
@@ -35,6 +36,8 @@ class LabelledSentences:
     groups: Ints
     """Each sentence's review, numbered from 0; its own number where the file has no reviews."""
     digest: str
+    counts: Ints | None = None
+    """For a SPOT file of clauses, how many each sentence has."""
 
 
 def read_labelled_sentences(path: str) -> LabelledSentences:
@@ -51,11 +54,18 @@ def read_labelled_sentences(path: str) -> LabelledSentences:
         if not text.strip():
             raise InputError(f"{place}: the sentence is blank.")
     texts, classes = [" ".join(row[0].split()) for row in rows], [known[label] for label in labels]
+    counts = None
+    if any(ends := [text.endswith(_SENTENCE_END) for text in texts]):
+        is_last = np.array(ends) | np.append(np.diff([row[2] for row in rows]) > 0, True)
+        counts, texts = (
+            np.diff(np.flatnonzero(is_last), prepend=-1),
+            [text.removesuffix(_SENTENCE_END) for text in texts],
+        )
     if len(set(classes)) < 2:
         raise InputError(f"{path}: sentences of at least two classes are needed.")
     name = re.sub(r"[^a-z0-9]+", "_", PurePosixPath(path).stem.lower()).strip("_") or "file"
     groups = np.unique([row[2] for row in rows], return_inverse=True)[1]
-    return LabelledSentences(name, texts, np.array(classes), groups, identity([texts, classes]))
+    return LabelledSentences(name, texts, np.array(classes), groups, identity([texts, classes]), counts)
 
 
 def read_band_sentences(path: str) -> LabelledSentences:

@@ -102,5 +102,7 @@ class Request:
     need_rating: bool = False
     need_id: bool = False
     may_be_empty: bool = False
+    taken: frozenset[str] = frozenset()
+    """Further columns of the output, which no kept column may be named as."""
     inherited: frozenset[str] = frozenset()
     """The options, such as `--id-col`, whose columns a table has recorded and the user did not give."""

@@ -6,14 +6,15 @@ from importlib import resources
 from pathlib import Path
 
 from gicf_core.errors import InputError
-from gicf_core.model import MANIFEST_FILE, SentimentModel
+from gicf_core.manifest import MANIFEST_FILE
+from gicf_core.model import SentimentModel
 from gicf_jobs.base.installation import package_files, pinned
 from gicf_jobs.base.storage import Location
 from gicf_jobs.config import Settings
 from gicf_jobs.tracking.runs import Run, connect
 
 MLFLOW_SCHEMES = ("runs:/", "models:/")
-_LOADING_NEEDS = "mlflow nltk numba numpy onnxruntime pyarrow safetensors tokenizers torch transformers"
+_LOADING_NEEDS = "ftfy mlflow nltk numba numpy onnxruntime pyarrow safetensors tokenizers torch transformers"
 
 
 def load_model(name: str, settings: Settings | None = None) -> SentimentModel:
@@ -49,9 +50,11 @@ def log_model(run: Run, model: SentimentModel) -> str:
     """Log a pyfunc with a signature, and return its URI."""
     import mlflow
     from mlflow.models import ModelSignature
-    from mlflow.types import ColSpec, Schema
+    from mlflow.types import ColSpec, ParamSchema, ParamSpec, Schema
 
-    signature = ModelSignature(Schema([ColSpec("string", "text")]), Schema([ColSpec("double")]))
+    signature = ModelSignature(
+        Schema([ColSpec("string", "text")]), Schema([ColSpec("double")]), ParamSchema([ParamSpec("unit", "string", "")])
+    )
     # The model then checks its own input. MLflow's check would refuse a plain list, or a lone column of another name.
     signature._is_signature_from_type_hint = True
     with tempfile.TemporaryDirectory() as temporary, warnings.catch_warnings():

@@ -1,5 +1,6 @@
 """The MLflow model, logged as code. It runs wherever the model is loaded, with only gicf_core beside it."""
 
+import warnings
 from typing import Any
 
 import pandas as pd
@@ -8,16 +9,22 @@ from mlflow.pyfunc.model import PythonModel
 
 from gicf_core import SentimentModel
 
+with warnings.catch_warnings(record=True):  # MLflow asks for the type hint that `predict` must not have.
 
-class SentenceScorer(PythonModel):
-    """Takes sentences, or a table with a `text` column, and returns a score from 0 to 1 for each."""
+    class SentenceScorer(PythonModel):
+        """Takes sentences, or a table with a `text` column, and returns a score from 0 to 1 for each.
 
-    def load_context(self, context: Any) -> None:
-        self.model = SentimentModel.load(context.artifacts["model"])
+        With the parameter `unit`, it takes reviews and returns the table of `score_reviews`.
+        """
 
-    def predict(self, context: Any, model_input, params: dict[str, Any] | None = None) -> Any:  # type: ignore[no-untyped-def]
-        """`model_input` has no type hint, or MLflow would hold callers to it."""
-        return self.model.score_sentences(_texts(model_input))
+        def load_context(self, context: Any) -> None:
+            self.model = SentimentModel.load(context.artifacts["model"])
+
+        def predict(self, context: Any, model_input, params: dict[str, Any] | None = None) -> Any:  # type: ignore[no-untyped-def]
+            """`model_input` has no type hint, or MLflow would hold callers to it."""
+            if unit := (params or {}).get("unit"):
+                return self.model.score_reviews(_texts(model_input), unit).to_pandas()
+            return self.model.score_sentences(_texts(model_input))
 
 
 def _texts(given: Any) -> Any:

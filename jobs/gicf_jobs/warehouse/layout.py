@@ -8,18 +8,12 @@ from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
 from gicf_core.errors import InputError
-from gicf_jobs.inference.scoring import SENTENCE_COLUMNS, quoted
+from gicf_core.units import COLUMNS, Unit
+from gicf_jobs.inference.scoring import quoted
 from gicf_jobs.warehouse.table import Table
 
 UPDATED = "updated_at"
-_TYPES = {"int": T.IntegerType(), "string": T.StringType(), "double": T.DoubleType()}
-FIXED_FIELDS = (
-    T.StructField("review_id", T.StringType()),
-    T.StructField("review_hash", T.StringType()),
-    *(T.StructField(name, _TYPES[kind]) for name, kind in SENTENCE_COLUMNS.items()),
-    T.StructField("rating", T.DoubleType()),
-    T.StructField("review_date", T.TimestampType()),
-)
+_TYPES = {"int": T.IntegerType(), "string": T.StringType(), "double": T.DoubleType(), "time": T.TimestampType()}
 _INTEGERS = ["tinyint", "smallint", "int", "bigint"]
 
 Types = dict[str, T.DataType]
@@ -36,7 +30,7 @@ class Layout:
     @property
     def extra(self) -> list[str]:
         """The kept columns, and the time of the version if there is one."""
-        return self.schema.names[len(FIXED_FIELDS) :]
+        return self.schema.names[self.schema.names.index("review_date") + 1 :]
 
     @property
     def versioned(self) -> bool:
@@ -47,14 +41,23 @@ class Layout:
         return frame.select(*others, *(_as_field(frame, field) for field in self.schema if field.name not in others))
 
 
+def fixed_fields(unit: Unit) -> list[T.StructField]:
+    own = {"review_id": "string", "review_hash": "string", **COLUMNS[unit], "rating": "double", "review_date": "time"}
+    return [T.StructField(name, _TYPES[kind]) for name, kind in own.items()]
+
+
 def stored_schema(table: Table) -> T.StructType:
     fields = [T.StructField.fromJson({**column, "metadata": {}}) for column in table.columns]
-    return T.StructType(fields or list(FIXED_FIELDS))
+    return T.StructType(fields or fixed_fields(table.unit))
 
 
 def choose_layout(table: Table, kept: Types, versioned: bool, model_id: str, snapshot: bool) -> Layout:
     stored = stored_schema(table)
-    had = {field.name: field.dataType for field in stored.fields[len(FIXED_FIELDS) :] if field.name != UPDATED}
+    had = {
+        field.name: field.dataType
+        for field in stored.fields[stored.names.index("review_date") + 1 :]
+        if field.name != UPDATED
+    }
     kept = {name: _storable(kind) for name, kind in kept.items()}
     if table.files and not snapshot:
         if kept.keys() != had.keys() or not all(_fits(kept[name], had[name]) for name in had):
@@ -66,7 +69,7 @@ def choose_layout(table: Table, kept: Types, versioned: bool, model_id: str, sna
     if same_kept := kept == had:
         kept = had  # For their order.
     extra = kept | ({UPDATED: T.TimestampType()} if versioned else {})
-    schema = T.StructType([*FIXED_FIELDS, *(T.StructField(name, kind) for name, kind in extra.items())])
+    schema = T.StructType([*fixed_fields(table.unit), *(T.StructField(name, kind) for name, kind in extra.items())])
     return Layout(schema, same_kept, rebuild=schema != stored or model_id != table.model_id)
 
 

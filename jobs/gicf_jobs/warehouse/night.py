@@ -16,7 +16,7 @@ from gicf_core.model import SentimentModel
 from gicf_jobs.base import console
 from gicf_jobs.base.outputs import identity
 from gicf_jobs.config import Settings
-from gicf_jobs.inference.scoring import Scorer, Tally
+from gicf_jobs.inference.scoring import FIRST_ROW, Scorer, Tally
 from gicf_jobs.sources.rejections import NO_SENTENCES, REJECTED_FOLDER, SUPERSEDED, check_rejected
 from gicf_jobs.sources.rejects import Rejects
 from gicf_jobs.sources.reviews import Reviews, take_in
@@ -169,7 +169,7 @@ class _Rescoring:
     def _score(self, rejects: Rejects) -> tuple[Tally, list[DataFile]]:
         plan, spark = self.plan, self.plan.frame.sparkSession
         if not plan.to_score:
-            return Tally(0, 0, {}), []
+            return Tally(), []
         pending = self.reviews.accepted
         if plan.stored or plan.recovered:
             wanted = (
@@ -178,13 +178,13 @@ class _Rescoring:
             pending = pending.drop(UPDATED).join(
                 as_lookup(wanted, plan.to_score), ["review_id", "review_hash"], "inner"
             )
-        scorer = Scorer(spark, self.request.model)
+        scorer = Scorer(spark, self.request.model, self.request.table.unit)
         files = -(-plan.to_score // self.request.settings.rescore.file_reviews)
         even = pending.repartition(scorer.shipped.tasks_for(spark, plan.chars, at_least=files), "review_id")
         sentences = scorer.table(self.layout.conform(even, ["text", "source"]), self.layout.extra, rejects)
         written = write_files(sentences, self.work.scored)
         tally = scorer.tally()
-        check_rows(written, tally.sentences)
+        check_rows(written, tally.rows)
         return tally, written
 
     def _recover(self) -> list[DataFile]:
@@ -218,9 +218,9 @@ class _Rescoring:
         if not (changed or blanked or self.deleted or (self.layout.rebuild and table.files)):
             return Rewrite([], [])
         # Old sentences go only where new ones were written: an edit that is damaged keeps its scores.
-        written = read_files(plan.frame.sparkSession, fresh, "review_id string, sentence_index int")
+        written = read_files(plan.frame.sparkSession, fresh, "review_id string, sentence_index int, clause_index int")
         replaced = plan.having(states.EDITED, states.OUTDATED).join(
-            written.where("sentence_index = 0"), "review_id", "left_semi"
+            written.where(FIRST_ROW[table.unit]), "review_id", "left_semi"
         )
         others = plan.having(states.RESTAMPED, *[states.MISSING] * bool(self.deleted))
         changes = replaced.unionByName(others).unionByName(blank.where("stored_rows is not null"))

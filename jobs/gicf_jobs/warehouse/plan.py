@@ -34,7 +34,7 @@ UNIDENTIFIED = "unidentified"
 PENDING = (NEW, EDITED, OUTDATED)
 
 _STORED = "review_id string, review_hash string, model_id string, updated_at timestamp"
-_FINISHED = "review_id string, review_hash string, sentence_index int"
+_FINISHED = "review_id string, review_hash string"
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """The source columns that a table was built from, so that no later night detects others in their place."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from gicf_jobs.sources.columns import Columns, fold
@@ -15,14 +16,14 @@ _SETTINGS = ("text_col", "rating_col", "date_col", "updated_col", "id_col")
 _OFF = "none"
 
 
-def request_as_recorded(settings: InputSettings, record: Record, snapshot: bool) -> Request:
+def request_as_recorded(settings: InputSettings, record: Record, snapshot: bool, taken: Iterable[str]) -> Request:
     """A column that the user names replaces the recorded one."""
     inherited = {key: record[key] for key in _SETTINGS if key in record and getattr(settings, key) in (None, [])}
     merged = settings.model_copy(update=inherited)
     if is_off(merged.updated_col):
         merged = merged.model_copy(update={"updated_col": None})
     options = frozenset(f"--{key.replace('_', '-')}" for key in inherited)
-    return Request(merged, need_id=True, may_be_empty=not snapshot, inherited=options)
+    return Request(merged, need_id=True, may_be_empty=not snapshot, taken=frozenset(taken), inherited=options)
 
 
 def next_record(record: Record, columns: Columns, settings: InputSettings, whole: bool) -> Record:

@@ -2,7 +2,10 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 
+from gicf_core.errors import InputError
+from gicf_core.units import COLUMNS, Unit
 from gicf_jobs.base import console
 from gicf_jobs.base.outputs import check_apart
 from gicf_jobs.base.storage import Location
@@ -23,9 +26,17 @@ _COUNTS = (
 )
 
 
-def run(settings: Settings, model_name: str, name: str, output: str, snapshot: bool, dry: bool) -> Result:
+def run(
+    settings: Settings, model_name: str, name: str, output: str, snapshot: bool, dry: bool, unit: Unit | None
+) -> Result:
     table = Table.open(Location.parse(output))
-    wanted, source = request_as_recorded(settings.input, table.record, snapshot), None
+    if unit and unit != table.unit:
+        if table.files:
+            raise InputError(
+                f"{table.location} has a row for each {table.unit}. For --unit {unit}, choose another folder."
+            )
+        table = replace(table, unit=unit)
+    wanted, source = request_as_recorded(settings.input, table.record, snapshot, COLUMNS[table.unit]), None
     with _unless_no_arrivals(snapshot):
         source = open_requested(name, wanted)
         check_apart(table.location, source.locations)
@@ -45,7 +56,12 @@ def run(settings: Settings, model_name: str, name: str, output: str, snapshot: b
     if dry:
         outcome = work(None)
         return {**outcome.counts, "rejected": outcome.rejected, "model_id": model.model_id, "run_id": None}
-    params = {"model": model_name, "mode": "snapshot" if snapshot else "arrivals", "output": table.location}
+    params = {
+        "model": model_name,
+        "unit": table.unit,
+        "mode": "snapshot" if snapshot else "arrivals",
+        "output": table.location,
+    }
     with track(settings, "rescore", params | settings.public("rescore."), model) as run:
         outcome = work(run.id)
         if source:

@@ -18,6 +18,7 @@ from deltalake.exceptions import DeltaError
 from deltalake.transaction import AddAction, RemoveAction, create_table_with_add_actions
 
 from gicf_core.errors import GicfError, InputError
+from gicf_core.units import Unit
 from gicf_jobs.base import console
 from gicf_jobs.base.outputs import PART_FILE
 from gicf_jobs.base.storage import Location
@@ -32,6 +33,7 @@ REMOVED_FOLDER = "_removed"
 NO_VERSION = -1
 # These are metadata of the `model_id` column, which unlike a table property can change in the data's own commit.
 _FORMAT_KEY, _MODEL_KEY, _RECORD_KEY = "gicf.format_version", "gicf.model_id", "gicf.source_columns"
+_UNIT_KEY = "gicf.unit"
 _FORGETTING = "gicf.forget"
 # Compaction would otherwise copy sentences into the log, as each file's least and greatest values.
 _PROPERTIES = {"delta.dataSkippingStatsColumns": "score"}
@@ -52,6 +54,7 @@ class Table:
     columns: list[Column]
     model_id: str | None
     """The model of the last full scoring. Reviews that were rejected then keep an earlier one."""
+    unit: Unit
     record: Record
     files: list[DataFile]
     forgettings: int
@@ -66,7 +69,7 @@ class Table:
             location.check_not_file()
             if not any(entry.name[0].isdecimal() for entry, _ in (location / LOG_FOLDER).entries()):
                 _check_free(location)
-                return cls(location, NO_VERSION, [], None, {}, [], 0, None)
+                return cls(location, NO_VERSION, [], None, "sentence", {}, [], 0, None)
             delta = DeltaTable(_uri(location))
             added = pa.table(delta.get_add_actions()).select(["path", "size_bytes", "num_records"]).to_pylist()
             forgettings = delta.transaction_version(_FORGETTING) or 0
@@ -77,7 +80,17 @@ class Table:
         _check_ours(location, delta, marks)
         files = [DataFile(location / unquote(each["path"]), each["size_bytes"], each["num_records"]) for each in added]
         record = json.loads(marks.get(_RECORD_KEY, "{}"))
-        return cls(location, delta.version(), columns, marks.get(_MODEL_KEY), record, files, forgettings, delta)
+        return cls(
+            location,
+            delta.version(),
+            columns,
+            marks.get(_MODEL_KEY),
+            marks.get(_UNIT_KEY, "sentence"),
+            record,
+            files,
+            forgettings,
+            delta,
+        )
 
     def check_committable(self) -> None:
         """Make a table and remove it again, which tests deltalake's credentials and the store's atomic write."""
@@ -131,7 +144,7 @@ class Table:
     ) -> None:
         """Write the next version, or raise. `columns`, model and record change only with every file removed."""
         now = int(time() * 1000)
-        marks = _marks(record or self.record) | {_MODEL_KEY: model_id or self.model_id or ""}
+        marks = _marks(record or self.record) | {_MODEL_KEY: model_id or self.model_id or "", _UNIT_KEY: self.unit}
         fields = [{**each, "metadata": marks if each["name"] == "model_id" else {}} for each in columns or self.columns]
         schema = Schema.from_json(json.dumps({"type": "struct", "fields": fields}))
         adds = [

@@ -64,11 +64,6 @@ def test_unknown_emoji_are_read_by_name_and_special_tokens_as_text(files):
     assert typed.count(typed[-1]) == 1
 
 
-def test_other_languages_are_noticed(files, sample):
-    assert Wordpieces(files).foreign_share(sample) < 0.1
-    assert Wordpieces(files).foreign_share(["La batería dura muy poco tiempo.", "电池不耐用而且很贵"]) == 1
-
-
 def test_declared_pooling_and_prefix_are_followed(tiny_encoder, tmp_path):
     def described(folder):
         config = read_config(load_pretrained(str(folder), 1, None, None)[1])

@@ -1,6 +1,7 @@
 import json
 import random
 from itertools import pairwise
+from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -9,12 +10,30 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gicf_core.text import splitting
-from gicf_core.text.markup import clean
 from gicf_core.text.splitting import Splitter
 
 SPLITTER = Splitter()
+FORMAT_1 = Splitter(json.loads((Path(__file__).parents[2] / "stored/format1/model/model.json").read_text())["splitter"])
+clean = SPLITTER.markup.clean
 PIECES = ["Good", "it", "Dr.", "J.", "etc.", ".", "!", "?", "...", " ", " ", "\n", "<br />", "<b>", "</b>", "&amp;"]
-PIECES += ["&nbsp;", "\xa0", '"', ")", "。", "👎", "4.99", "<", "é", "The"]
+PIECES += [
+    "&nbsp;",
+    "\xa0",
+    '"',
+    ")",
+    "。",
+    "👎",
+    "4.99",
+    "<",
+    "é",
+    "The",
+    "[b]",
+    "•",
+    "no.",
+    "2.",
+    "not",
+    "(Original)",
+]
 TEXTS = st.lists(st.sampled_from(PIECES), max_size=25).map("".join) | st.text()
 
 
@@ -57,10 +76,38 @@ def test_markup_and_glue(text, expected):
     assert sentences(text) == expected
 
 
-def test_shared_cases(real_inputs):
-    cases = [json.loads(line) for line in (real_inputs / "splitting.jsonl").read_text().splitlines()]
+@pytest.mark.parametrize("name", ["splitting.jsonl", "informal.jsonl"])
+def test_shared_cases(real_inputs, name):
+    cases = [
+        case for line in (real_inputs / name).read_text().splitlines() if "sentences" in (case := json.loads(line))
+    ]
     assert cases
     assert [sentences(case["text"]) for case in cases] == [case["sentences"] for case in cases]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Warm coat 🥰 Ugly buttons 👎👎", ["Warm coat 🥰", "Ugly buttons 👎👎"]),
+        ("I ❤ London. 😍", ["I ❤ London. 😍"]),
+        ("The lid does not\r\nclose, and the\nhandle burns.", ["The lid does not close, and the handle burns."]),
+        ("bright screen\nloud fan", ["bright screen", "loud fan"]),
+        (
+            "slow lift.rude staff. see hotel.com or setup.exe",
+            ["slow lift.", "rude staff.", "see hotel.com or setup.exe"],
+        ),
+        ("Cons: 1. Heavy 2. Dear. I gave it 2. Sorry", ["Cons: 1. Heavy", "2. Dear.", "I gave it 2.", "Sorry"]),
+        ("(Translated by Google) Cold soup\n\n(Original)\nSopa fría", ["Cold soup", "Sopa fría"]),
+        ("[h1]Verdict[/h1]Buy it [url=https://x.org]here[/url] [sic]", ["Verdict", "Buy it here [sic]"]),
+    ],
+)
+def test_informal_text(text, expected):
+    assert sentences(text) == expected
+
+
+def test_a_model_of_format_1_splits_as_it_did():
+    spans = FORMAT_1.split("I would not\nrecommend it 😍 The [b]zip[/b] broke.sad")
+    assert [span[2] for span in spans] == ["I would not", "recommend it 😍 The [b]zip[/b] broke.sad"]
 
 
 @given(TEXTS)
@@ -81,10 +128,11 @@ def test_word_lists_survive_json(text):
 
 
 def assert_same_as_one_by_one(reviews):
-    found, expected = SPLITTER.split_all(reviews), [SPLITTER.split(text or "") for text in reviews.to_pylist()]
-    spans = iter(zip(found.starts, found.ends, found.texts.to_pylist(), strict=True))
-    for review, size, wanted in zip(reviews, found.sizes, expected, strict=True):
-        assert [next(spans) for _ in range(size)] == wanted, review
+    for splitter in (SPLITTER, FORMAT_1):
+        found, expected = splitter.split_all(reviews), [splitter.split(text or "") for text in reviews.to_pylist()]
+        spans = iter(zip(found.starts, found.ends, found.texts.to_pylist(), strict=True))
+        for review, size, wanted in zip(reviews, found.sizes, expected, strict=True):
+            assert [next(spans) for _ in range(size)] == wanted, review
 
 
 @given(st.lists(TEXTS | st.none(), max_size=4), st.sampled_from([0, 10**9]))
@@ -113,6 +161,6 @@ def test_the_quick_scan_agrees_with_the_rules_on_real_reviews(real_data, site):
 def test_a_sentence_is_built_once_however_many_stray_stops_join_it(monkeypatch):
     """Building it again for each stop takes quadratic time."""
     cleaned = []
-    monkeypatch.setattr(splitting, "clean", lambda text: cleaned.append(len(text)) or clean(text))
+    monkeypatch.setattr(SPLITTER.markup, "clean", lambda text: cleaned.append(len(text)) or clean(text))
     assert sentences(text := "Well" + " ." * 3_000) == [text]
     assert cleaned == [len(text)]

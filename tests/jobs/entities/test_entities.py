@@ -40,6 +40,7 @@ def measured(gicf, paper_model, tmp_path_factory):
         *about(None, "Ada Vane", 8, False),
         *about("obscure", "Ada Vane", 2, True),
         *about("small", "Ada Vane", 3, True),
+        *[{"film": "mixed", "rating": 3, "text": f"Plot {n} is awful but Ada Vane is excellent."} for n in range(3)],
         *about(ODD_FILM, ODD_NAME, 6, True),
     ]
     options = ["--alias", "Ada Vane=Vane", "--entity", ODD_NAME]
@@ -60,6 +61,10 @@ def test_mentions_are_the_models_own_scores_of_every_row(measured, paper_model):
     assert row["mention_low"] < row["mention_score"] < row["mention_high"]
     assert row["quotes"] and set(row["quotes"]) <= set(sentences)
     assert measured[1]["hit", "Ada Vane"]["mention_low"] < row["mention_low"]
+
+
+def test_a_mention_is_its_clause(measured):
+    assert measured[1]["mixed", "Ada Vane"]["quotes"] == ["but Ada Vane is excellent."]
 
 
 def test_aliases_count_once_and_a_null_context_is_a_context(measured):

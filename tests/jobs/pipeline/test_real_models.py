@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 
 from gicf_core import SentimentModel
+from gicf_core.languages import MULTILINGUAL_ENCODER
 from gicf_core.metrics import measure
-from gicf_jobs.pipeline.pretrain.curricula import MULTILINGUAL_ENCODER
 from gicf_jobs.sources.labelled_sentences import read_labelled_sentences
 
 pytestmark = pytest.mark.slow
@@ -67,12 +67,12 @@ def test_an_english_encoder_warns_about_other_languages(gicf, tmp_path, capfd):
 
 
 def test_accurate_keeps_its_accuracy_on_the_tuning_sentences(gicf, real_data, tmp_path):
-    """The floor is two points under the measured figure, which is in docs/results.md."""
+    """This run measures 92.9, and the floor is two points lower."""
     small = ["--workdir", tmp_path, "--set", "train.max_reviews=400", "--no-score"]
     gicf("run", "--input", real_data / "yelp/train.parquet", *small)
     tuning = read_labelled_sentences(str(real_data / "sentences/tuning/restaurants.csv"))
     accuracy = measure(SentimentModel.load(tmp_path / "model").score_sentences(tuning.texts), tuning.classes)
-    assert accuracy["balanced_accuracy"].value > 1
+    assert accuracy["balanced_accuracy"].value > 0.909
 
 
 def test_the_paper_preset_reproduces_the_paper(gicf, real_data, tmp_path):

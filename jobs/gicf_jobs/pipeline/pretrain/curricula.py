@@ -8,6 +8,7 @@ import numpy as np
 import torch
 
 from gicf_core.encoders.wordpieces import Wordpieces
+from gicf_core.languages import MULTILINGUAL_ENCODER, REAL_SHARE, describe_shares, share_outside
 from gicf_core.networks.base import Lesson, Network
 from gicf_core.networks.paper import PaperNetwork
 from gicf_core.networks.student import StudentNetwork
@@ -22,8 +23,6 @@ TUNING_SENTENCES = 6
 """A transformer learns more from a few sentences of many reviews than from all of a few."""
 TAUGHT_PER_REVIEW = 8
 SAMPLE_REVIEWS = 100
-FOREIGN_SHARE_LIMIT = 0.2
-MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
 
 @dataclass(frozen=True)
@@ -48,15 +47,17 @@ def _accurate(context: Context) -> Curriculum:
     from gicf_core.networks.hub import load_pretrained
     from gicf_core.networks.transformer import TransformerNetwork
 
-    encoder, prepared = context.settings.encoder, context.done["prepare"]
+    encoder, prepared = context.encoder, context.done["prepare"]
     transformer, description = load_pretrained(encoder.name, encoder.kept_layers, encoder.pooling, encoder.prefix)
     pools = training_pools(prepared["reviews"])
     rows = next(Share().balanced(prepared, pools, ["sentences"], SAMPLE_REVIEWS))
-    foreign = Wordpieces(description).foreign_share([" ".join(row["sentences"]) for row in rows])
-    if foreign > FOREIGN_SHARE_LIMIT:
+    shares = describe_shares(context.languages)
+    if encoder.name != context.settings.encoder.name:
+        console.say(f"The reviews are in {shares}, so the encoder is {encoder.name}. Set encoder.name for another.")
+    elif share_outside(context.languages, ["en"]) > REAL_SHARE and not Wordpieces(description).is_multilingual:
         console.warn(
-            f"About {foreign:.0%} of the reviews are not in the language of {encoder.name}. "
-            f"Use a multilingual encoder: --set encoder.name={MULTILINGUAL_ENCODER}"
+            f"The reviews are in {shares}, and {encoder.name} seems to read one language. "
+            f"For a multilingual encoder: --set encoder.name={MULTILINGUAL_ENCODER}"
         )
     sample = [sentence[:MAX_SENTENCE_CHARS] for row in rows for sentence in thin(row["sentences"], 3)]
     network = TransformerNetwork(transformer, description, encoder.tune_layers, sample)

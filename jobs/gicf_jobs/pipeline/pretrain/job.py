@@ -24,7 +24,8 @@ def inputs(context: Context) -> dict[str, Any]:
     found |= context.settings.public("preset")
     if settings.preset == "accurate":
         found |= context.settings.public("encoder.", "precision") | {
-            "encoder.files": _folder_state(settings.encoder.name)
+            "encoder.files": _folder_state(settings.encoder.name),
+            "encoder.name": context.encoder.name,
         }
     if settings.preset != "accurate" or settings.encoder.tune_layers:
         found |= context.settings.public("seed", "pretrain.steps", "pretrain.batch_reviews", "pretrain.learning_rate")
