@@ -8,7 +8,7 @@ from typing import Any
 UNKNOWN = "unknown"
 READ_CHARS = 300
 FEWEST_LETTERS = 20
-LEAST_CONFIDENCE = 0.9
+LEAST_CONFIDENCE = 0.6
 REAL_SHARE = 0.1
 """A share of a corpus that is too large to read badly."""
 

@@ -97,6 +97,12 @@ def paper_model():
 
 
 @pytest.fixture(scope="session")
+def opinion_model():
+    """A stored `accurate` model of format 2, on a tiny encoder."""
+    return Path(__file__).parent / "stored" / "format2" / "model"
+
+
+@pytest.fixture(scope="session")
 def scaled_model(paper_model, tmp_path_factory):
     """Makes a model with the stored one's encoder, and its head times a factor."""
     from gicf_core.head import Head

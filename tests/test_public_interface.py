@@ -15,7 +15,7 @@ from gicf_jobs.config import Settings
 CALLS = {
     "gicf_core:SentimentModel.load": "path precision device",
     "gicf_core:SentimentModel.score_sentences": "self sentences",
-    "gicf_core:SentimentModel.score_reviews": "self reviews",
+    "gicf_core:SentimentModel.score_reviews": "self reviews unit",
     "gicf_core:GICF": "group_weight gamma batch_size epochs learning_rate weight_decay class_weight random_state",
     "gicf_core:GICF.fit": "self X y groups",
     "gicf_core:GICF.predict": "self X",
@@ -23,7 +23,7 @@ CALLS = {
     "gicf_core:GICF.decision_function": "self X",
     "gicf_core.model:SentimentModel": "files precision device",  # A pickled model names this path.
     "gicf_core.estimator:GICF": "group_weight",
-    "gicf_jobs:score_dataframe": "df model text_col",
+    "gicf_jobs:score_dataframe": "df model text_col unit",
     "gicf_jobs.cli:main": "",
 }
 SHARED = "config set master text-col rating-col date-col id-col keep json"
@@ -32,12 +32,13 @@ COMMANDS = {
     **dict.fromkeys(["run", "prepare", "pretrain", "embed", "train"], TRAINING),
     "demo": "preset workdir",
     "sweep": f"{TRAINING} vary",
-    "score": "model input output overwrite",
-    "explain": "model",
-    "rescore": "model input output mode dry-run updated-col",
-    "forget": "ids output",
+    "score": "model input output overwrite unit topics",
+    "explain": "model unit",
+    "rescore": "model input output mode dry-run updated-col unit topics",
+    "forget": "ids output dry-run",
     "bundle": "output",
-    "report": "scores output by",
+    "report": "scores output by topics",
+    "topics": "scores output by topics count",
     "entities": "model input by entity alias output",
     "evaluate": "model reviews sentences workdir",
     "fetch": "output url",
@@ -53,6 +54,7 @@ pretrain.learning_rate pretrain.workers pretrain.checkpoint_steps teacher.model 
 train.group_weight train.gamma train.batch_reviews train.steps_per_batch train.epochs train.learning_rate
 train.weight_decay neutral.band neutral.coverage neutral.sentences evaluate.max_reviews rescore.max_deleted_share
 rescore.hold_deletions rescore.file_reviews spark.master spark.driver_memory mlflow.experiment
+topics.encoder
 """
 
 

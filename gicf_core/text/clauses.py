@@ -151,7 +151,9 @@ def find_cuts(sentence: str) -> list[int]:
 
 def _is_boundary(found: re.Match[str], before: str, after: str) -> bool:
     left, right, kind = _WORDS.findall(before.lower()), _WORDS.findall(after.lower()), found.lastgroup
-    if not left or len(right) < 2 or left[-1] in ("but", "even") or before.count("(") > before.count(")"):
+    if not left or len(right) < 2 or left[-1] in ("but", "even"):
+        return False
+    if before.count("(") > before.count(")") and kind != "contrast":
         return False
     if kind == "statement":
         return ((bool(_HAS_VERB.search(before)) and len(left) > 2) or _is_remark(before, right)) and not re.match(

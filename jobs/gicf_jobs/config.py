@@ -116,6 +116,11 @@ class RescoreSettings(Section):
     """About the most reviews in a new file. Smaller files make an edit cheaper, and a failure lose less."""
 
 
+class TopicsSettings(Section):
+    encoder: str | None = None
+    """A Hugging Face model or a folder, made for similarity. Default: by the clauses' languages."""
+
+
 class MlflowSettings(Section):
     experiment: str | None = None
     """Default: MLFLOW_EXPERIMENT_NAME, or `gicf`."""
@@ -137,6 +142,7 @@ class Settings(Section):
     neutral: NeutralSettings = Field(default_factory=NeutralSettings)
     evaluate: EvaluateSettings = Field(default_factory=EvaluateSettings)
     rescore: RescoreSettings = Field(default_factory=RescoreSettings)
+    topics: TopicsSettings = Field(default_factory=TopicsSettings)
     spark: SparkSettings = Field(default_factory=SparkSettings)
     mlflow: MlflowSettings = Field(default_factory=MlflowSettings)
 

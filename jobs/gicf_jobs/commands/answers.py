@@ -1,27 +1,51 @@
-"""`gicf report` and `gicf entities`."""
+"""`gicf topics`, `gicf report` and `gicf entities`."""
 
 from typing import Annotated
 
 import typer
 
-from gicf_jobs.commands.options import By, Input, Model, Result, shared_options
+from gicf_jobs.commands.options import By, Input, Model, Result, TopicsFile, shared_options
 from gicf_jobs.config import Settings
 
 app = typer.Typer()
+
+
+Scores = Annotated[str, typer.Option(metavar="DIR", help="A table that `score`, `run` or `rescore` wrote.")]
+
+
+@app.command()
+@shared_options()
+def topics(
+    settings: Settings,
+    as_json: bool,
+    scores: Scores,
+    output: Annotated[str, typer.Option(metavar="DIR", help="The folder for topics.yaml and the tables.")],
+    by: By = None,
+    file: TopicsFile = None,
+    count: Annotated[int | None, typer.Option(metavar="N", min=1, max=200, help="How many topics to find.")] = None,
+) -> Result:
+    """Find what customers complain of, what it costs in stars, and what is growing."""
+    from gicf_jobs.topics import job
+
+    result = job.run(settings, scores, output, by, file, count)
+    if not as_json:
+        job.show_problems(result["topics"])
+    return result
 
 
 @app.command()
 @shared_options()
 def report(
     settings: Settings,
-    scores: Annotated[str, typer.Option(metavar="DIR", help="A table that `score`, `run` or `rescore` wrote.")],
+    scores: Scores,
     output: Annotated[str, typer.Option(metavar="FILE", help="The HTML file to write.")],
     by: By = None,
+    topics: Annotated[str | None, typer.Option(metavar="DIR", help="What `gicf topics` made of this table.")] = None,
 ) -> Result:
     """Write one self-contained HTML page about a scores table."""
     from gicf_jobs.report import job
 
-    return job.run(settings, scores, output, by)
+    return job.run(settings, scores, output, by, topics)
 
 
 @app.command()

@@ -17,6 +17,7 @@ TestInput = Annotated[str | None, Option(metavar="SRC", help="Rated reviews to m
 By = Annotated[str | None, Option(metavar="COLUMN", help="The column to group by, such as the product.")]
 Reviews = Annotated[str | None, Option(metavar="SRC", help="Rated reviews to measure on.")]
 
+TopicsFile = Annotated[str | None, Option("--topics", metavar="FILE", help="A topics.yaml, whose topics are used.")]
 UnitName = Annotated[str, Option("--unit", metavar="UNIT", help="sentence, clause or review: what a row is.")]
 
 Result = Mapping[str, Any] | None

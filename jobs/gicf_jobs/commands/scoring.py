@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from gicf_core.units import check_unit
-from gicf_jobs.commands.options import Input, Model, Result, UnitName, shared_options
+from gicf_jobs.commands.options import Input, Model, Result, TopicsFile, UnitName, shared_options
 from gicf_jobs.config import Settings
 
 app = typer.Typer()
@@ -20,11 +20,12 @@ def score(
     output: Annotated[str, typer.Option(metavar="DIR", help="The folder for the Parquet table.")],
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace an earlier table.")] = False,
     unit: UnitName = "sentence",
+    topics: TopicsFile = None,
 ) -> Result:
     """Score every sentence of the reviews into a Parquet table."""
     from gicf_jobs.pipeline import score as job
 
-    return job.run(settings, model, name, output, overwrite, check_unit(unit))
+    return job.run(settings, model, name, output, overwrite, check_unit(unit), topics)
 
 
 @app.command()

@@ -22,6 +22,7 @@ def demo(settings: Settings, as_json: bool, workdir: Workdir = "gicf-demo") -> R
     result = job.run(settings, workdir)
     if not as_json:
         job.show_hidden_complaints(workdir)
+        _show_problems(result)
     return result
 
 
@@ -29,16 +30,26 @@ def demo(settings: Settings, as_json: bool, workdir: Workdir = "gicf-demo") -> R
 @shared_options("preset")
 def run(
     settings: Settings,
+    as_json: bool,
     name: Input,
     workdir: Workdir,
     test_input: TestInput = None,
     by: By = None,
     no_score: NoScore = False,
 ) -> Result:
-    """Train a model, score the input and write the report, skipping the jobs that are up to date."""
+    """Train a model, score the input, find its topics and write the report, skipping the jobs that are up to date."""
     from gicf_jobs.pipeline import run as job
 
-    return job.run(settings, name, workdir, test_input, by, not no_score)
+    result = job.run(settings, name, workdir, test_input, by, not no_score)
+    if not as_json:
+        _show_problems(result)
+    return result
+
+
+def _show_problems(result: Result) -> None:
+    from gicf_jobs.topics.job import show_problems
+
+    show_problems((result or {}).get("topics", []))
 
 
 def _add_step(step: str, description: str) -> None:

@@ -7,7 +7,7 @@ import typer
 
 from gicf_core.units import check_unit
 from gicf_jobs.base import console
-from gicf_jobs.commands.options import Input, Model, Result, shared_options
+from gicf_jobs.commands.options import Input, Model, Result, TopicsFile, shared_options
 from gicf_jobs.config import Settings
 
 app = typer.Typer()
@@ -34,11 +34,14 @@ def rescore(
     unit: Annotated[
         str | None, typer.Option(help="sentence, clause or review. Default: the table's, or sentence.")
     ] = None,
+    topics: TopicsFile = None,
 ) -> Result:
     """Keep a Delta table current, scoring only the reviews that are new or edited."""
     from gicf_jobs.warehouse import rescore as job
 
-    return job.run(settings, model, name, output, mode is Mode.SNAPSHOT, dry_run, check_unit(unit) if unit else None)
+    return job.run(
+        settings, model, name, output, mode is Mode.SNAPSHOT, dry_run, check_unit(unit) if unit else None, topics
+    )
 
 
 @app.command()

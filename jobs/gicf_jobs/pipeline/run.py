@@ -9,9 +9,9 @@ from gicf_core.model import SentimentModel
 from gicf_jobs.base import console
 from gicf_jobs.base.drafts import copy_output, drafting
 from gicf_jobs.base.outputs import SUCCESS_FILE, Output
-from gicf_jobs.base.storage import Location
 from gicf_jobs.config import Settings
 from gicf_jobs.inference.evaluation import as_metrics, describe_figures, score_rated_reviews, verdict_figures
+from gicf_jobs.inference.tables import open_scores
 from gicf_jobs.pipeline import embed, prepare, score, train
 from gicf_jobs.pipeline.context import Context, Job
 from gicf_jobs.pipeline.opening import check_encoder, open_context
@@ -19,9 +19,10 @@ from gicf_jobs.pipeline.pretrain import job as pretrain
 from gicf_jobs.pipeline.pretrain import teach
 from gicf_jobs.report.job import write_report
 from gicf_jobs.report.rendering import REPORT_FILE, read_stamp
-from gicf_jobs.report.table import open_scores
 from gicf_jobs.sources.columns import is_position
 from gicf_jobs.sources.ratings import RatingScale
+from gicf_jobs.topics.catalogue import CATALOGUE_FILE, Catalogue
+from gicf_jobs.topics.job import is_edited, write_topics
 from gicf_jobs.tracking.models import load_model, log_model
 from gicf_jobs.tracking.runs import Result, Run, track
 
@@ -55,7 +56,7 @@ def run_all(context: Context, run: Run, scoring: bool) -> Result:
     summary = _log_and_measure(context, run, model)
     counts, rejected = _score_input(context, model, run) if scoring else (NOTHING_SCORED, {})
     if scoring:
-        summary["report"] = str(_report(context, model, run))
+        summary |= _answer(context, model, run)
     return run.log_counts(counts, rejected, model.model_id) | summary
 
 
@@ -167,11 +168,20 @@ def _score_input(context: Context, model: SentimentModel, run: Run) -> tuple[dic
     return counts, output["rejected"]
 
 
-def _report(context: Context, model: SentimentModel, run: Run) -> Location:
-    by = context.by
-    table, target = open_scores(context.workdir / "scores"), context.workdir / REPORT_FILE
+def _answer(context: Context, model: SentimentModel, run: Run) -> Result:
+    """The topics, where they can be found, and the report."""
+    table, target, by = open_scores(context.workdir / "scores"), context.workdir / REPORT_FILE, context.by
     if by and is_position(by):  # It counts the source's columns, not the table's.
         by = table.kept[min(context.settings.input.keep.index(by), len(table.kept) - 1)]
+    column, folder, found = table.column(by) if by else None, context.workdir / "topics", {}
+    if context.settings.preset == "paper" and not context.settings.topics.encoder:
+        console.say("topics: left out, since `paper` downloads nothing. Run `gicf topics`, or set topics.encoder.")
+    else:
+        try:
+            given = Catalogue.read(str(folder / CATALOGUE_FILE)) if is_edited(folder) else None
+            found = write_topics(table, folder, column, given, None, context.settings, run)
+        except InputError as error:
+            console.warn(f"The run goes on without topics. {error}")
     scale = RatingScale(*model.manifest["rating_scale"])
-    write_report(table, target, table.column(by) if by else None, scale, context.settings, run)
-    return target
+    write_report(table, target, column, scale, Output.read(folder) if found else None, context.settings, run)
+    return {**found, "report": str(target)}

@@ -19,18 +19,23 @@ from gicf_jobs.sources.settings import Request
 from gicf_jobs.sources.source import Source, open_requested
 from gicf_jobs.spark.access import spark_for
 from gicf_jobs.spark.session import spark_progress, task_slots
+from gicf_jobs.topics.assigning import TOPIC, Assigner
 from gicf_jobs.tracking.models import load_model
 from gicf_jobs.tracking.runs import Result, Run, track
 
 
-def run(settings: Settings, model_name: str, name: str, output: str, overwrite: bool, unit: Unit) -> Result:
-    source = open_requested(name, Request(settings.input, taken=frozenset(COLUMNS[unit])))
+def run(
+    settings: Settings, model_name: str, name: str, output: str, overwrite: bool, unit: Unit, topics: str | None
+) -> Result:
+    source = open_requested(
+        name, Request(settings.input, taken=frozenset([*COLUMNS[unit], *[TOPIC] * (unit == "clause")]))
+    )
     target = open_output(output, "score", source.locations)
     _check_replaceable(target, overwrite)
-    model = load_model(model_name, settings)
+    model, assigner = load_model(model_name, settings), Assigner.open(topics, unit, settings)
     with track(settings, "score", {"model": model_name, "unit": unit}, model) as run:
         with run.timed("score"):
-            table = score(model, source, target, settings, run, overwrite, unit)
+            table = score(model, source, target, settings, run, overwrite, unit, assigner)
         run.log_dataset("scoring", source.name, table["digest"])
         run.log_metrics(table["metrics"])
         return run.log_counts(table["counts"], table["rejected"], model.model_id)
@@ -58,6 +63,7 @@ def score(
     run: Run,
     overwrite: bool,
     unit: Unit = "sentence",
+    assigner: Assigner | None = None,
 ) -> Output:
     with drafting(target, "score", inputs(model, source, settings, unit)) as draft:
         _check_replaceable(target, overwrite)  # Another run may have finished since the first look.
@@ -67,9 +73,10 @@ def score(
         scorer = Scorer(spark, model, unit)
         with spark_progress(spark, "score"):
             even, tasks = reviews.accepted, scorer.shipped.tasks_for(spark, reviews.text_chars)
-            if scorer.shipped.is_transformer or not _splits_well(source, task_slots(spark)):
+            if scorer.shipped.is_transformer or assigner or not _splits_well(source, task_slots(spark)):
                 even = even.repartition(tasks, "review_id")
-            scorer.table(even, reviews.kept, rejects).write.parquet(draft.folder.for_spark, mode="append")
+            rows = scorer.table(even, reviews.kept, rejects)
+            (assigner.assign(rows) if assigner else rows).write.parquet(draft.folder.for_spark, mode="append")
             if reviews.rejected:
                 rejects.write_unreadable(reviews.frame)
         tally, rejected = scorer.tally(), reviews.rejected | rejects.count_split()
@@ -78,6 +85,10 @@ def score(
             raise GicfError(f"{source.name} changed while it was being scored. Nothing was published.")
         counts = {"reviews_read": reviews.rows, "reviews_scored": tally.reviews, "reviews_reused": 0}
         counts |= {"sentences": tally.sentences, **({"clauses": tally.rows} if unit == "clause" else {})}
+        if assigner:
+            assigner.report_new_themes(
+                spark.read.parquet(*(file.for_spark_reader for file in draft.folder.parquet_files()))
+            )
         (draft.folder / SUCCESS_FILE).write_bytes(b"")  # A cluster may have turned Spark's own marker off.
         output = draft.publish(
             {"unit": unit, "counts": counts, "rejected": rejected, "digest": reviews.digest, "metrics": tally.metrics}

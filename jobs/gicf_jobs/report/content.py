@@ -7,18 +7,24 @@ from pyspark.sql import functions as F
 
 from gicf_core.neutral import LABELS
 from gicf_core.units import Unit
+from gicf_jobs.base.outputs import Output
 from gicf_jobs.inference.scoring import quoted
+from gicf_jobs.inference.tables import ScoresTable
 from gicf_jobs.report import counts, quotes
 from gicf_jobs.report.phrases import complaint_phrases
-from gicf_jobs.report.table import ScoresTable
+from gicf_jobs.report.topics import describe_topics, read_mentions, topic_quotes
 from gicf_jobs.sources.loading import read_parquet
 from gicf_jobs.sources.ratings import RatingScale
 
 GROUP_CHARS = 80
 
 
-def gather(spark: SparkSession, table: ScoresTable, by: str | None, scale: RatingScale | None) -> dict[str, Any]:
-    sentences = _sentences(read_parquet(spark, table.files), by, table.unit)
+def gather(
+    spark: SparkSession, table: ScoresTable, by: str | None, scale: RatingScale | None, topics: Output | None
+) -> dict[str, Any]:
+    rows = read_mentions(spark, topics) if topics else read_parquet(spark, table.files)
+    column = f"source_{by}" if topics and by and by in table.kept and by.lower() in ("topic", "kind") else by
+    sentences = _sentences(rows, column, table.unit, ["topic", "kind"] if topics else [])
     reviews, repeats = counts.by_review(sentences).cache(), quotes.find_repeats(sentences).cache()
     try:
         layout = counts.find_layout(reviews, by is not None, scale)
@@ -28,7 +34,10 @@ def gather(spark: SparkSession, table: ScoresTable, by: str | None, scale: Ratin
         placed = sentences.withColumns({"group": layout.group_number(), "side": layout.side()})
         marked = quotes.mark_repeats(placed, repeats)
         overall, by_group = quotes.strongest(marked)
-        phrases = complaint_phrases(marked, layout.sentences, complaints / layout.sentences)
+        # Common wording stands in for topics where there are none.
+        phrases = [] if topics else complaint_phrases(marked, layout.sentences, complaints / layout.sentences)
+        by_topic = topic_quotes(marked, topics) if topics else []
+        overall += [row["quote"] for row in by_topic]
         whole = quotes.whole_reviews(placed, {row["review"] for row in overall}, layout.reviews)
         opened = reviews.where(quotes.among({row["review"] for row in whole}))
         lengths = {row[0]: sum(row[1:]) for row in opened.select("review", *LABELS).collect()}
@@ -41,9 +50,10 @@ def gather(spark: SparkSession, table: ScoresTable, by: str | None, scale: Ratin
         "groups": [name and name[:GROUP_CHARS] for name in layout.groups],
         "all_groups": layout.all_groups,
         "scale": layout.scale and [layout.scale.low, layout.scale.high],
-        "unit": layout.unit,
+        "unit": layout.periods.unit,
         "model_ids": layout.model_ids,
         "cells": cells,
+        "topics": topics and describe_topics(topics, layout.groups, by_topic),
         "reviews": quotes.arrange([*overall, *by_group, *whole, *(row for p in phrases for row in p.quotes)], lengths),
         "readable_chars": quotes.READABLE_CHARS,
         "phrases": [
@@ -53,7 +63,7 @@ def gather(spark: SparkSession, table: ScoresTable, by: str | None, scale: Ratin
     }
 
 
-def _sentences(table: DataFrame, by: str | None, unit: Unit) -> DataFrame:
+def _sentences(table: DataFrame, by: str | None, unit: Unit, further: list[str]) -> DataFrame:
     if unit == "clause":  # The page shows each clause as it would a sentence. A request is no complaint.
         place = F.expr("row_number() over (partition by review_id order by sentence_index, clause_index) - 1")
         label = F.expr("if(kind = 'request', 'neutral', label)")
@@ -66,5 +76,5 @@ def _sentences(table: DataFrame, by: str | None, unit: Unit) -> DataFrame:
         F.when(F.trim(group) != "", group).alias("group"),
         F.to_date("review_date").alias("date"),
         *("review_id", "sentence_index", "start_offset", "sentence", "score", "label"),
-        *("review_score", "model_id", "rating"),
+        *("review_score", "model_id", "rating", *further),
     )

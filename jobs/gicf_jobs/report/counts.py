@@ -7,18 +7,16 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from gicf_core.neutral import LABELS
+from gicf_jobs.inference.periods import Periods
 from gicf_jobs.sources.labels import proportion, side
 from gicf_jobs.sources.ratings import Rating, RatingScale, detect_scale
 
 MOST_GROUPS = 100
 MOST_PERIODS = 60
-FEWEST_PERIODS = 12
 REVIEWS_PER_PERIOD = 25
-"""A period with fewer makes a trend of noise, so a small corpus gets longer periods."""
 NO_GROUP = -1
 """The number of every group beyond the largest MOST_GROUPS."""
 
-_UNIT_DAYS = {"day": 1, "week": 7, "month": 30.4, "quarter": 91.3, "year": 365.25}
 _COMMONEST_RATINGS = 1_000
 
 
@@ -33,9 +31,7 @@ class Layout:
     groups: list[str | None]
     """The largest, in order."""
     all_groups: int
-    unit: str | None
-    days: tuple[int, int]
-    """The trend's first and last day, counted from 1970."""
+    periods: Periods
 
     def group_number(self) -> Column:
         if not self.groups:
@@ -48,12 +44,6 @@ class Layout:
 
     def side(self) -> Column:
         return side(proportion(self.scale)) if self.scale else F.lit(None).cast("string")
-
-    def period(self) -> Column:
-        if self.unit is None:
-            return F.lit(None).cast("string")
-        start = F.col("date") if self.unit == "day" else F.trunc("date", self.unit)
-        return F.when(F.unix_date("date").between(*self.days), start.cast("string"))
 
 
 def by_review(sentences: DataFrame) -> DataFrame:
@@ -69,15 +59,15 @@ def find_layout(reviews: DataFrame, grouped: bool, scale: RatingScale | None) ->
         "min(rating) as worst",
         "max(rating) as best",
         "count(date) as dated",
-        "percentile_approx(unix_date(date), array(0.005, 0.995)) as usual_days",
+        f"{Periods.USUAL_DAYS} as usual_days",
     ).collect()[0]
     if seen["worst"] is None:
         scale = None
     elif scale is None:
         scale = _find_scale(reviews, seen["worst"], seen["best"])
     groups, all_groups = _largest_groups(reviews) if grouped else ([], 0)
-    unit, days = _choose_periods(seen["dated"], *seen["usual_days"]) if seen["dated"] else (None, (0, 0))
-    return Layout(seen["reviews"], seen["sentences"], seen["model_ids"], scale, groups, all_groups, unit, days)
+    periods = Periods.choose(seen["dated"], seen["usual_days"], MOST_PERIODS, REVIEWS_PER_PERIOD)
+    return Layout(seen["reviews"], seen["sentences"], seen["model_ids"], scale, groups, all_groups, periods)
 
 
 def _find_scale(reviews: DataFrame, worst: float, best: float) -> RatingScale | None:
@@ -96,18 +86,11 @@ def _largest_groups(reviews: DataFrame) -> tuple[list[str | None], int]:
     return largest[:MOST_GROUPS], sizes.count() if len(largest) > MOST_GROUPS else len(largest)
 
 
-def _choose_periods(dated: int, first: int, last: int) -> tuple[str, tuple[int, int]]:
-    """`first` and `last` leave out stray dates, such as 1970 for "unknown"; a margin takes the true ends back in."""
-    most = min(MOST_PERIODS, max(FEWEST_PERIODS, dated // REVIEWS_PER_PERIOD))
-    span = min(last - first, MOST_PERIODS * 365)
-    unit = next((unit for unit, days in _UNIT_DAYS.items() if span / days <= most), "year")
-    margin = span // 10 + round(_UNIT_DAYS[unit])
-    return unit, (last - span - margin, last + margin)
-
-
 def count_cells(reviews: DataFrame, layout: Layout) -> dict[str, Any]:
     """One row for each group, period and side. The page adds them up for whichever filter is set."""
-    placed = reviews.withColumns({"group": layout.group_number(), "period": layout.period(), "side": layout.side()})
+    placed = reviews.withColumns(
+        {"group": layout.group_number(), "period": layout.periods.start(), "side": layout.side()}
+    )
     cells = placed.groupBy("group", "period", "side").agg(
         F.expr("count(*) as reviews"),
         *(F.sum(label).alias(label) for label in LABELS),

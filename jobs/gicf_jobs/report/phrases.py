@@ -49,7 +49,7 @@ def _spaced() -> Column:
 
 
 def _candidates(sample: DataFrame, rate: float) -> list[Row]:
-    uninformative = (resources.files("gicf_jobs.report") / "uninformative_words.txt").read_text("utf-8")
+    uninformative = (resources.files("gicf_core.text") / "uninformative_words.txt").read_text("utf-8")
 
     def is_one_of(word: str, words: str) -> Column:
         return F.expr(f"{word} in {tuple(words.split())}")

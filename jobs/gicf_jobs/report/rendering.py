@@ -15,7 +15,7 @@ from gicf_jobs.base.storage import Location
 
 FORMAT_VERSION = 1
 REPORT_FILE = "report.html"
-_SCRIPTS = ("elements.js", "content.js", "charts.js", "sections.js", "main.js")
+_SCRIPTS = ("elements.js", "content.js", "charts.js", "sections.js", "topics.js", "main.js")
 _STAMP = re.compile(rb'<meta name="gicf-report" content="format (\d+), made from (\w+)">')
 _STAMP_WITHIN_BYTES = 300
 

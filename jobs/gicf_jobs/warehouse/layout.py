@@ -25,7 +25,7 @@ class Layout:
     same_kept: bool
     """Whether the table's rows have these kept columns, so that a review with an equal hash can stay."""
     rebuild: bool
-    """Whether every file must be written again, for a new model or new columns."""
+    """Whether every file must be written again, for a new model, new topics or new columns."""
 
     @property
     def extra(self) -> list[str]:
@@ -41,17 +41,20 @@ class Layout:
         return frame.select(*others, *(_as_field(frame, field) for field in self.schema if field.name not in others))
 
 
-def fixed_fields(unit: Unit) -> list[T.StructField]:
+def fixed_fields(unit: Unit, topics: str) -> list[T.StructField]:
     own = {"review_id": "string", "review_hash": "string", **COLUMNS[unit], "rating": "double", "review_date": "time"}
-    return [T.StructField(name, _TYPES[kind]) for name, kind in own.items()]
+    fields = [T.StructField(name, _TYPES[kind]) for name, kind in own.items()]
+    if topics:
+        fields.insert([*own].index("kind") + 1, T.StructField("topic", T.StringType()))
+    return fields
 
 
 def stored_schema(table: Table) -> T.StructType:
     fields = [T.StructField.fromJson({**column, "metadata": {}}) for column in table.columns]
-    return T.StructType(fields or fixed_fields(table.unit))
+    return T.StructType(fields or fixed_fields(table.unit, ""))
 
 
-def choose_layout(table: Table, kept: Types, versioned: bool, model_id: str, snapshot: bool) -> Layout:
+def choose_layout(table: Table, kept: Types, versioned: bool, model_id: str, topics: str, snapshot: bool) -> Layout:
     stored = stored_schema(table)
     had = {
         field.name: field.dataType
@@ -69,8 +72,10 @@ def choose_layout(table: Table, kept: Types, versioned: bool, model_id: str, sna
     if same_kept := kept == had:
         kept = had  # For their order.
     extra = kept | ({UPDATED: T.TimestampType()} if versioned else {})
-    schema = T.StructType([*fixed_fields(table.unit), *(T.StructField(name, kind) for name, kind in extra.items())])
-    return Layout(schema, same_kept, rebuild=schema != stored or model_id != table.model_id)
+    schema = T.StructType(
+        [*fixed_fields(table.unit, topics), *(T.StructField(name, kind) for name, kind in extra.items())]
+    )
+    return Layout(schema, same_kept, rebuild=schema != stored or (model_id, topics) != (table.model_id, table.topics))
 
 
 def _as_field(frame: DataFrame, field: T.StructField) -> Column:

@@ -23,6 +23,7 @@ from gicf_jobs.sources.reviews import Reviews, take_in
 from gicf_jobs.sources.source import Source
 from gicf_jobs.spark.access import spark_for
 from gicf_jobs.spark.session import spark_progress
+from gicf_jobs.topics.assigning import Assigner
 from gicf_jobs.warehouse import guards
 from gicf_jobs.warehouse import plan as states
 from gicf_jobs.warehouse.estimate import copying_seconds, scoring_seconds
@@ -43,6 +44,11 @@ class Request:
     table: Table
     snapshot: bool
     settings: Settings
+    assigner: Assigner | None = None
+
+    @property
+    def topics(self) -> str:
+        return self.assigner.catalogue.identity if self.assigner else ""
 
 
 @dataclass(frozen=True)
@@ -76,8 +82,10 @@ def _compared(request: Request, run_id: str) -> Iterator[_Rescoring]:
     if not table.record:
         guards.check_nothing_lost(spark, table, reviews.columns, request.settings.input)
     kept = {name: reviews.frame.schema[name].dataType for name in reviews.kept}
-    layout = choose_layout(table, kept, bool(reviews.columns.updated), model_id, request.snapshot)
-    work = Work(table, identity([model_id, layout.schema.json(), request.settings.input.max_sentences]), run_id)
+    layout = choose_layout(table, kept, bool(reviews.columns.updated), model_id, request.topics, request.snapshot)
+    work = Work(
+        table, identity([model_id, layout.schema.json(), request.settings.input.max_sentences, request.topics]), run_id
+    )
     with work.kept_on_failure(), spark_progress(spark, "rescore"):
         finished = work.finished_earlier()
         with planned(reviews.frame, table, finished, layout, model_id, request.snapshot) as plan:
@@ -134,6 +142,10 @@ class _Rescoring:
         fresh = [*scored, *self._recover()]
         rewritten = self._rewrite(fresh, blank, blanked)
         self._keep_rejected(rejects)
+        if self.request.assigner and scored:
+            self.request.assigner.report_new_themes(
+                read_files(self.plan.frame.sparkSession, scored, self.layout.schema)
+            )
 
         if self.layout.versioned and (self.plan.counts[states.BLANKED] or NO_SENTENCES in unsplit):
             write_removals(blank.where(f"coalesce({UPDATED} > removed_at, true)"), UPDATED, False, work.removed)
@@ -143,7 +155,15 @@ class _Rescoring:
         with work.publishing([*fresh, *rewritten.added]) as added:
             if changed:
                 columns, model_id = self.layout.schema.jsonValue()["fields"], self.request.model.model_id
-                table.commit(added, rewritten.removed, work.run_id, columns=columns, model_id=model_id, record=record)
+                table.commit(
+                    added,
+                    rewritten.removed,
+                    work.run_id,
+                    columns=columns,
+                    model_id=model_id,
+                    record=record,
+                    topics=self.request.topics,
+                )
         version = table.version + changed if record == table.record else table.keep_record(record)
         work.clear(version)
 
@@ -182,6 +202,8 @@ class _Rescoring:
         files = -(-plan.to_score // self.request.settings.rescore.file_reviews)
         even = pending.repartition(scorer.shipped.tasks_for(spark, plan.chars, at_least=files), "review_id")
         sentences = scorer.table(self.layout.conform(even, ["text", "source"]), self.layout.extra, rejects)
+        if self.request.assigner:
+            sentences = self.request.assigner.assign(sentences)
         written = write_files(sentences, self.work.scored)
         tally = scorer.tally()
         check_rows(written, tally.rows)
@@ -225,7 +247,13 @@ class _Rescoring:
         others = plan.having(states.RESTAMPED, *[states.MISSING] * bool(self.deleted))
         changes = replaced.unionByName(others).unionByName(blank.where("stored_rows is not null"))
         changes = changes.withColumn("dropped", F.col("state") != states.RESTAMPED)
-        return rewrite(table, self.layout, changes, self.work.folder / "rewritten")
+        return rewrite(
+            table,
+            self.layout,
+            changes,
+            self.work.folder / "rewritten",
+            self.request.assigner if self.request.topics != table.topics else None,
+        )
 
     def _keep_rejected(self, rejects: Rejects) -> None:
         """A superseded row is kept without its text, which its author has since changed or withdrawn."""

@@ -12,6 +12,7 @@ from gicf_jobs.base.storage import Location
 from gicf_jobs.config import Settings
 from gicf_jobs.sources.rejections import NoReviewsError
 from gicf_jobs.sources.source import open_requested
+from gicf_jobs.topics.assigning import TOPIC, Assigner
 from gicf_jobs.tracking.models import load_model
 from gicf_jobs.tracking.runs import Result, track
 from gicf_jobs.warehouse import guards
@@ -27,7 +28,14 @@ _COUNTS = (
 
 
 def run(
-    settings: Settings, model_name: str, name: str, output: str, snapshot: bool, dry: bool, unit: Unit | None
+    settings: Settings,
+    model_name: str,
+    name: str,
+    output: str,
+    snapshot: bool,
+    dry: bool,
+    unit: Unit | None,
+    topics: str | None,
 ) -> Result:
     table = Table.open(Location.parse(output))
     if unit and unit != table.unit:
@@ -36,7 +44,13 @@ def run(
                 f"{table.location} has a row for each {table.unit}. For --unit {unit}, choose another folder."
             )
         table = replace(table, unit=unit)
-    wanted, source = request_as_recorded(settings.input, table.record, snapshot, COLUMNS[table.unit]), None
+    if table.topics and not topics:
+        raise InputError(f"{table.location} has topics, which new rows would lack. Give its topics.yaml as --topics.")
+    assigner, taken = (
+        Assigner.open(topics, table.unit, settings),
+        [*COLUMNS[table.unit], *[TOPIC] * (table.unit == "clause")],
+    )
+    wanted, source = request_as_recorded(settings.input, table.record, snapshot, taken), None
     with _unless_no_arrivals(snapshot):
         source = open_requested(name, wanted)
         check_apart(table.location, source.locations)
@@ -48,7 +62,7 @@ def run(
     def work(run_id: str | None) -> Outcome:
         with _unless_no_arrivals(snapshot):
             if source:
-                request = Request(model, source, table, snapshot, settings)
+                request = Request(model, source, table, snapshot, settings, assigner)
                 return rescore(request, run_id) if run_id else preview(request)
         size = {"table_sentences": count_rows(table.files), "table_version": table.version}
         return Outcome(dict.fromkeys(_COUNTS.split(), 0) | (size if run_id else {"estimated_seconds": 0}), {}, "empty")

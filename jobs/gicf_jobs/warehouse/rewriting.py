@@ -7,6 +7,7 @@ from pyspark.sql import functions as F
 
 from gicf_jobs.base.storage import Location
 from gicf_jobs.sources.judging import whole_id
+from gicf_jobs.topics.assigning import Assigner
 from gicf_jobs.warehouse.files import DataFile, as_lookup, check_rows, count_rows, named, read_files, write_files
 from gicf_jobs.warehouse.layout import UPDATED, Layout, stored_schema
 from gicf_jobs.warehouse.table import Table
@@ -24,8 +25,13 @@ def files_holding(table: Table, reviews: DataFrame) -> list[DataFile]:
     return named(table.files, {name for (name,) in names})
 
 
-def rewrite(table: Table, layout: Layout, changes: DataFrame, folder: Location) -> Rewrite:
-    """`changes` are rows of the plan, with `dropped`. A review that is not dropped gets its new time."""
+def rewrite(
+    table: Table, layout: Layout, changes: DataFrame, folder: Location, assigner: Assigner | None = None
+) -> Rewrite:
+    """`changes` are rows of the plan, with `dropped`. A review that is not dropped gets its new time.
+
+    With an `assigner`, the rows that are copied get their topics again.
+    """
     by_files = (
         changes.groupBy("stored_files")
         .agg(F.expr("sum(if(dropped, stored_rows, 0)) as rows"), F.expr("count(*) as reviews"))
@@ -48,6 +54,7 @@ def rewrite(table: Table, layout: Layout, changes: DataFrame, folder: Location) 
         rows = rows.join(as_lookup(times, reviews), "review_id", "left").withColumn(
             UPDATED, F.coalesce("source", UPDATED)
         )
-    added = write_files(layout.conform(rows), folder)
+    rows = layout.conform(rows)
+    added = write_files(assigner.assign(rows) if assigner else rows, folder)
     check_rows(added, staying)
     return Rewrite(removed, added)

@@ -33,7 +33,7 @@ REMOVED_FOLDER = "_removed"
 NO_VERSION = -1
 # These are metadata of the `model_id` column, which unlike a table property can change in the data's own commit.
 _FORMAT_KEY, _MODEL_KEY, _RECORD_KEY = "gicf.format_version", "gicf.model_id", "gicf.source_columns"
-_UNIT_KEY = "gicf.unit"
+_UNIT_KEY, _TOPICS_KEY = "gicf.unit", "gicf.topics"
 _FORGETTING = "gicf.forget"
 # Compaction would otherwise copy sentences into the log, as each file's least and greatest values.
 _PROPERTIES = {"delta.dataSkippingStatsColumns": "score"}
@@ -59,6 +59,8 @@ class Table:
     files: list[DataFile]
     forgettings: int
     _delta: DeltaTable | None
+    topics: str = ""
+    """The identity of the topics that its rows were given, if any."""
 
     @classmethod
     def open(cls, location: Location) -> Table:
@@ -90,6 +92,7 @@ class Table:
             files,
             forgettings,
             delta,
+            marks.get(_TOPICS_KEY, ""),
         )
 
     def check_committable(self) -> None:
@@ -140,11 +143,13 @@ class Table:
         columns: Sequence[Column] | None = None,
         model_id: str | None = None,
         record: Record | None = None,
+        topics: str | None = None,
         forgetting: bool = False,
     ) -> None:
         """Write the next version, or raise. `columns`, model and record change only with every file removed."""
         now = int(time() * 1000)
         marks = _marks(record or self.record) | {_MODEL_KEY: model_id or self.model_id or "", _UNIT_KEY: self.unit}
+        marks[_TOPICS_KEY] = topics or self.topics
         fields = [{**each, "metadata": marks if each["name"] == "model_id" else {}} for each in columns or self.columns]
         schema = Schema.from_json(json.dumps({"type": "struct", "fields": fields}))
         adds = [

@@ -109,8 +109,9 @@ def test_auto_takes_the_lambda_that_validates_best(paper_copy, gicf):
     assert briers["auto"] <= min(briers[1], briers[30]) < max(briers[1], briers[30])
 
 
-def test_a_stored_work_folder_still_trains_and_its_scores_still_open(gicf, paper_model, tmp_path):
-    workdir = shutil.copytree(paper_model.parent / "workdir", tmp_path / "work")
+@pytest.mark.parametrize("version", ["format1", "format2"])
+def test_a_stored_work_folder_still_trains_and_its_scores_still_open(gicf, paper_model, tmp_path, version):
+    workdir = shutil.copytree(paper_model.parents[1] / version / "workdir", tmp_path / "work")
     summary = gicf("train", "--preset", "paper", "--workdir", workdir)
     assert jobs_run(summary) == {"train"}
     assert summary["metrics"]["validation.auc"] > 0.6
@@ -142,6 +143,7 @@ def test_skewed_ratings_teach_accurate_and_fast_both_classes(gicf, tiny_encoder,
     gicf("run", *options)
     accurate = SentimentModel.load(tmp_path / "work" / "model")
     assert accurate.precision == "int8"
+    assert (accurate.score_reviews(probes[:2], "review")["verdict"].to_numpy() > 0.5).tolist() == [True, False]
     assert (accurate.score_sentences(probes[:2]) > 0.5).tolist() == [True, False]
 
     summary = gicf("run", *options, "--preset", "fast", "--set", "pretrain.steps=150")

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from gicf_core import SentimentModel
-from gicf_core.languages import MULTILINGUAL_ENCODER
+from gicf_core.languages import ENGLISH_ENCODER, MULTILINGUAL_ENCODER
 from gicf_core.metrics import measure
 from gicf_jobs.sources.labelled_sentences import read_labelled_sentences
 
@@ -29,11 +29,14 @@ def test_the_wheel_runs_the_demo_outside_the_checkout(tmp_path):
     environment = {key: value for key, value in os.environ.items() if not key.startswith(("PYSPARK", "SPARK_HOME"))}
     shown = subprocess.check_output([tmp_path / "env/bin/gicf", "demo"], cwd=tmp_path, env=environment, text=True)
     assert "Complaints inside positive reviews" in shown
+    assert "Top problems" in shown
     assert (tmp_path / "gicf-demo" / "report.html").exists()
 
     model = SentimentModel.load(tmp_path / "gicf-demo" / "model")
     opinions = model.score_reviews(["I adore this lamp. The switch broke after a day.", "👍", "👎"])
     assert opinions["label"].to_pylist() == ["positive", "negative", "positive", "negative"]
+    informal = ["I donâ€™t like this blender.", "𝐓𝐞𝐫𝐫𝐢𝐛𝐥𝐞 𝐤𝐞𝐭𝐭𝐥𝐞", "🤬", "⭐⭐⭐⭐⭐"]
+    assert (model.score_sentences(informal) > 0.5).tolist() == [False, False, False, True]
     facts = "It has a round base. I ordered it in May. The package weighs two pounds. It is blue. We went on Tuesday. "
     facts += "The cable is one metre long. I bought it for my son. It has a USB port."
     assert model.score_reviews([facts])["label"].to_pylist().count("neutral") >= 6
@@ -61,6 +64,7 @@ def test_an_english_encoder_warns_about_other_languages(gicf, tmp_path, capfd):
     rows = [{"rating": 5 - 4 * (number % 2), "text": f"{texts[number % 2]} {number}."} for number in range(120)]
     (tmp_path / "es.json").write_text(json.dumps(rows))
     options = ["--input", tmp_path / "es.json", "--workdir", tmp_path / "work", "--set", "encoder.layers=1"]
+    options += ["--set", f"encoder.name={ENGLISH_ENCODER}"]
     gicf("prepare", *options)
     gicf("pretrain", *options)
     assert f"--set encoder.name={MULTILINGUAL_ENCODER}" in capfd.readouterr().err

@@ -67,7 +67,18 @@ def test_gpu_stages_ask_for_the_declared_gpus(cluster, sample_reviews, tiny_enco
     rows = [row | {"text": row["text"] + ("\nGreat." if row["rating"] > 3 else "\nAwful.") * 3} for row in rows]
     reviews.write_text("".join(json.dumps(row) + "\n" for row in rows))
 
-    result = cluster.run("gpus", "run", "--input", reviews, "--workdir", work, *options, conf=conf)
+    result = cluster.run(
+        "gpus",
+        "run",
+        "--input",
+        reviews,
+        "--workdir",
+        work,
+        *options,
+        "--set",
+        f"topics.encoder={tiny_encoder}",
+        conf=conf,
+    )
 
     assert result["reviews_scored"] == 320
     # Four cores, but two GPUs.

@@ -25,6 +25,8 @@ for name, given in forms.items():
         results[name] = model.predict(given).tolist()
     except Exception as error:
         results[name] = str(error)
+if model.metadata.get_params_schema():
+    results["clauses"] = model.predict(["Bright but loud."], params={"unit": "clause"})["clause"].tolist()
 print(json.dumps({**results, "inputs": model.metadata.get_input_schema().input_names()}))
 """
 
@@ -39,6 +41,7 @@ def test_each_form_of_input_gives_one_score_a_text_or_is_refused(paper_run, tmp_
     expected = SentimentModel.load(paper_run[0] / "model").score_sentences(TEXTS)
     assert len(set(expected.round(3))) == len(TEXTS)
     assert results.pop("inputs") == ["text"]
+    assert results.pop("clauses") == ["Bright", "but loud."]
     assert "which of the columns" in results.pop("doubtful")
     assert results == dict.fromkeys(results, pytest.approx(expected))
 

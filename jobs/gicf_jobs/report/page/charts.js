@@ -8,11 +8,11 @@ function bar(shares) {
     parts.map(([label, share]) => html("span", { class: label, style: { width: `${100 * share}%` } })));
 }
 
-function periodName(start) {
+function periodName(start, unit = content.unit) {
   const [year, month] = start.split("-");
-  if (content.unit === "year") return year;
-  if (content.unit === "quarter") return `Q${Math.ceil(month / 3)} ${year}`;
-  const day = content.unit === "month" ? undefined : "numeric";
+  if (unit === "year") return year;
+  if (unit === "quarter") return `Q${Math.ceil(month / 3)} ${year}`;
+  const day = unit === "month" ? undefined : "numeric";
   return new Date(start).toLocaleDateString("en-GB", { timeZone: "UTC", day, month: "short", year: "numeric" });
 }
 

@@ -47,7 +47,7 @@ function paged(items, draw, first, empty) {
 // A spreadsheet runs a cell that starts with one of these signs as a formula; an apostrophe keeps it text.
 function csvCell(value) {
   if (typeof value === "number") return String(value);
-  const text = value ?? "";
+  const text = String(value ?? "");
   const safe = /^[\s\p{C}]*[=+\-@＝＋－＠]|^[\t\r\n]/u.test(text) ? `'${text}` : text;
   return `"${safe.replaceAll('"', '""')}"`;
 }

@@ -10,6 +10,7 @@ function draw() {
     ? `${whole(allSentences.filter(matches).length)} found in ${held}. The counts and the trend ignore the search.`
     : "";
   $("#export").title = `Saves what matches the filters among ${held}`;
+  drawTopics();
   drawSummary();
   drawAgainstRating("complaints", "negative", "positive", "a complaint", "with_complaint");
   drawAgainstRating("praise", "positive", "negative", "praise", "with_praise");

@@ -70,6 +70,7 @@ function drawAgainstRating(id, label, side, noun, measure) {
 }
 
 function drawPhrases() {
+  if (content.topics) return setSection("phrases", {});
   const everything = total(cells);
   const reviewsOf = ({ reviews }) =>
     filters.group === null ? Object.values(reviews).reduce((a, b) => a + b, 0) : (reviews[filters.group] ?? 0);

@@ -1,0 +1,189 @@
+"""Rebuild the figures of docs/topics.md: python benchmarks/topics.py --data DATA --model MODEL --work DIR
+
+MODEL is the `apps` one that benchmarks/accuracy.py left in its work folder. The peer needs `pip install bertopic`.
+"""
+
+from __future__ import annotations
+
+import argparse
+from collections.abc import Callable, Iterator
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from harness import DOCS, Cells, Results, gicf, gicf_here, measure_and_fill, table
+from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score
+
+from gicf_core.languages import MULTILINGUAL_ENCODER
+from gicf_jobs.topics.assigning import driver_encoder
+from gicf_jobs.topics.catalogue import Catalogue, Topic
+from gicf_jobs.topics.finding import Sample, add_examples, find_topics
+from gicf_jobs.topics.job import SAMPLED_CLAUSES
+from gicf_jobs.topics.matching import ENGLISH_ENCODER, Matcher
+from gicf_jobs.topics.wording import find_brands
+
+GROWTH_ROWS = (5_000, 50_000)
+
+
+class Remembering:
+    """An encoder that encodes each text once."""
+
+    def __init__(self, encoder: Any) -> None:
+        self.encoder, self.known = encoder, {}
+
+    def encode(self, texts: list[str]) -> Any:
+        if new := [text for text in dict.fromkeys(texts) if text not in self.known]:
+            self.known.update(zip(new, self.encoder.encode(new), strict=True))
+        return np.stack([self.known[text] for text in texts])
+
+
+class Benchmark:
+    def __init__(self, data: Path, model: Path, work: Path) -> None:
+        self.data, self.model, self.cells = data, model, Cells(work)
+        self.plan: dict[str, Callable[[], Any]] = {"found": self.found, "named": self.named, "bertopic": self.bertopic}
+        self.plan |= {"apps": self.apps, "stability": self.stability} | {
+            f"growth-{rows}": partial(self.growth, rows) for rows in GROWTH_ROWS
+        }
+
+    @cached_property
+    def encoder(self) -> Any:
+        return driver_encoder(ENGLISH_ENCODER)
+
+    def products(self) -> Iterator[tuple[list[str], pd.Series]]:
+        for _, rows in pd.read_csv(self.data / "sentences" / "tuning" / "topics.csv").groupby("product"):
+            yield rows["text"].tolist(), rows["topic"]
+
+    def clustering(self, cluster: Callable[[list[str]], list[Any]]) -> dict[str, float]:
+        """Clauses with no topic are one more cluster for NMI, and wrong for purity."""
+        figures = []
+        for texts, truth in self.products():
+            found = np.array([str(each) for each in cluster(texts)])
+            pure = pd.crosstab(found, truth.to_numpy()).drop(index="None", errors="ignore").max(axis=1).sum()
+            figures.append([normalized_mutual_info_score(truth, found), pure / len(texts), np.mean(found == "None")])
+        return dict(zip(("nmi", "purity", "unassigned"), np.mean(figures, axis=0), strict=True))
+
+    def found(self) -> dict[str, float]:
+        def cluster(texts: list[str]) -> list[str | None]:
+            sample = Sample.of(texts, brands := find_brands(texts), self.encoder)
+            topics, bare = find_topics(sample, None)
+            catalogue = Catalogue(ignore=brands, topics=topics, no_topic=bare)
+            return Matcher(catalogue, self.encoder).assign(self.encoder, texts)
+
+        return self.clustering(cluster)
+
+    def named(self) -> float:
+        right = []
+        for texts, truth in self.products():
+            names = Catalogue(topics=[Topic(name=name) for name in sorted(set(truth))])
+            catalogue = add_examples(names, Sample.of(texts, [], self.encoder))
+            right.append(np.mean(truth.to_numpy() == Matcher(catalogue, self.encoder).assign(self.encoder, texts)))
+        return float(np.mean(right))
+
+    def bertopic(self) -> dict[str, Any]:
+        from bertopic import BERTopic
+        from sentence_transformers import SentenceTransformer
+        from sklearn.cluster import KMeans
+
+        encoder = SentenceTransformer(ENGLISH_ENCODER)
+
+        def cluster(texts: list[str], reduce: bool = False, **options: Any) -> list[int | None]:
+            np.random.seed(0)
+            model, vectors = BERTopic(embedding_model=encoder, **options), encoder.encode(texts)
+            found, _ = model.fit_transform(texts, vectors)
+            if reduce and -1 in found:
+                found = model.reduce_outliers(texts, found, strategy="embeddings", embeddings=vectors)
+            return [None if each < 0 else each for each in found]
+
+        ways = {
+            "BERTopic, defaults": cluster,
+            "BERTopic, outliers reassigned": partial(cluster, reduce=True, min_topic_size=8),
+            "BERTopic, 20-means": partial(cluster, hdbscan_model=KMeans(20, n_init=10, random_state=0)),
+        }
+        return {title: self.clustering(way) for title, way in ways.items()}
+
+    def scores(self) -> Path:
+        if not (folder := self.cells.folder / "apps-scores").exists():
+            options = ["--input", self.data / "apps", "--unit", "clause", "--keep", "app"]
+            gicf_here("score", "--model", self.model, *options, "--output", folder)
+        return folder
+
+    def apps(self) -> dict[str, Any]:
+        return gicf_here(
+            "topics", "--scores", self.scores(), "--output", self.cells.folder / "apps-topics", "--by", "app"
+        )
+
+    def stability(self) -> dict[str, Any]:
+        """A seed only draws the sample. Measured over complaints and requests, with no topic counted as one more."""
+        rows = pd.read_parquet(self.scores())
+        texts = rows["clause"][rows["kind"].isin(["complaint", "request"])].tolist()
+        distinct, encoder = sorted(set(texts)), Remembering(driver_encoder(MULTILINGUAL_ENCODER))
+
+        def assigned(seed: int, size: int) -> list[str]:
+            drawn = np.random.default_rng(seed).permutation(distinct)[:size].tolist()
+            sample = Sample.of(drawn, brands := find_brands(drawn), encoder)
+            topics, bare = find_topics(sample, None)
+            catalogue = Catalogue(ignore=brands, topics=topics, no_topic=bare)
+            return [str(topic) for topic in Matcher(catalogue, encoder).assign(encoder, texts)]
+
+        sizes = {"seeds": SAMPLED_CLAUSES, "halves": len(distinct) // 2}
+        agreement = {name: adjusted_rand_score(assigned(0, size), assigned(1, size)) for name, size in sizes.items()}
+        return {**agreement, "distinct": len(distinct)}
+
+    def growth(self, rows: int) -> dict[str, Any]:
+        """Copies of the app reviews' clauses, each with an ending of its own, and the English encoder."""
+        clauses = pd.read_parquet(self.scores()).head(GROWTH_ROWS[0])
+        copies = [
+            clauses.assign(review_id=clauses["review_id"] + f"-{copy}", clause=clauses["clause"] + f" {copy}")
+            for copy in range(rows // len(clauses))
+        ]
+        (folder := self.cells.folder / f"grown-{rows}").mkdir(exist_ok=True)
+        pd.concat(copies).astype({"review_date": "datetime64[us, UTC]"}).to_parquet(
+            folder / "part-0.parquet", index=False
+        )
+        (folder / "_SUCCESS").touch()
+        return gicf(
+            "topics", "--scores", folder, "--output", f"{folder}-topics", "--set", f"topics.encoder={ENGLISH_ENCODER}"
+        )
+
+
+def quality(results: Results) -> str:
+    ways = {"gicf": results["found"], **results["bertopic"]}
+    rows = [[title, *(f"{100 * value:.1f}" for value in figures.values()), ""] for title, figures in ways.items()]
+    rows[0][-1] = f"{100 * results['named']:.1f}"
+    return table(["", "NMI", "Purity", "Without a topic", "Accuracy from names"], rows)
+
+
+def apps(results: Results) -> str:
+    run, stability = results["apps"], results["stability"]
+    rows = [[row["name"], f"{row['complaint_share']:.1%}", f"{row['star_cost']:.1f}"] for row in run["topics"][:10]]
+    return table(["Topic", "Reviews that complain", "`star_cost`"], rows) + (
+        f"\n\n{run['assigned_share']:.0%} of the complaints and requests have a topic. Of the "
+        f"{stability['distinct']:,} "
+        f"distinct ones, two seeds' samples agree at an adjusted Rand index of {stability['seeds']:.2f}, and two "
+        f"random halves at {stability['halves']:.2f}."
+    )
+
+
+def growth(results: Results) -> str:
+    runs = {rows: results[f"growth-{rows}"] for rows in GROWTH_ROWS}
+    rows = [
+        [f"{size:,}", f"{run['seconds']:.0f}", *(f"{mb:,}" for mb in run["peak_mb"].values())]
+        for size, run in runs.items()
+    ]
+    return table(["Clauses", "Seconds", "Python driver, MB", "JVM, MB", "Largest Python worker, MB"], rows)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    for option in ("--data", "--model", "--work"):
+        parser.add_argument(option, type=Path, required=True)
+    parser.add_argument("--only", nargs="+")
+    given = parser.parse_args()
+    benchmark = Benchmark(given.data, given.model, given.work)
+    measure_and_fill(benchmark.cells, benchmark.plan, given.only, DOCS / "topics.md", (quality, apps, growth))
+
+
+if __name__ == "__main__":
+    main()

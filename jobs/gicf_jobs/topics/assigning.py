@@ -1,0 +1,77 @@
+"""Giving rows their topics on the executors, and sampling them for the driver."""
+
+from collections.abc import Iterable, Iterator
+
+import pyarrow as pa
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+from pyspark.sql.types import StringType, StructField, StructType
+
+from gicf_core.encoders import Encoder, Runtime, load_encoder
+from gicf_core.errors import InputError
+from gicf_core.units import Unit
+from gicf_jobs.base import console
+from gicf_jobs.config import Settings
+from gicf_jobs.spark.workers import map_batches, ship
+from gicf_jobs.topics.catalogue import Catalogue, Topic
+from gicf_jobs.topics.finding import Sample, new_themes
+from gicf_jobs.topics.matching import ENGLISH_ENCODER, Matcher, fetch_encoder
+
+TOPIC = "topic"
+RAISED = "kind in ('complaint', 'request')"
+THEME_SAMPLE = 2_000
+
+
+def driver_encoder(name: str) -> Encoder:
+    files, precision = fetch_encoder(name)
+    return load_encoder(files, Runtime(precision))
+
+
+class Assigner:
+    """Made before Spark starts, so that a wrong file or encoder is refused at once."""
+
+    def __init__(self, catalogue: Catalogue, encoder: Encoder | None = None) -> None:
+        self.catalogue, self._name = catalogue, catalogue.encoder or ENGLISH_ENCODER
+        self.encoder = encoder or driver_encoder(self._name)
+        self._matcher = Matcher(catalogue, self.encoder)
+
+    @classmethod
+    def open(cls, path: str | None, unit: Unit, settings: Settings) -> "Assigner | None":
+        if path and unit != "clause":
+            raise InputError("--topics gives each clause its topic. Add --unit clause.")
+        return cls(with_encoder(Catalogue.read(path), settings)) if path else None
+
+    def assign(self, rows: DataFrame, text: str = "clause") -> DataFrame:
+        """The rows with `topic`, which replaces any that they have, and else follows `kind`."""
+        shipped = ship(rows.sparkSession, self._name, *fetch_encoder(self._name), load_encoder)
+        matcher, others = self._matcher, rows.drop(TOPIC)
+        place = others.columns.index("kind") + 1
+
+        def assign(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+            for batch in batches:
+                topics = matcher.assign(shipped.get(), batch[text].to_pylist())
+                yield batch.add_column(place, TOPIC, pa.array(topics, pa.string()))
+
+        fields = others.schema.fields
+        schema = StructType([*fields[:place], StructField(TOPIC, StringType()), *fields[place:]])
+        return map_batches(others, assign, schema, gpu=False)
+
+    def report_new_themes(self, rows: DataFrame, text: str = "clause") -> list[Topic]:
+        raised, unassigned = rows.where(RAISED).agg(F.count("*"), F.count_if(F.col(TOPIC).isNull())).collect()[0]
+        texts = sample_texts(rows.where(f"{RAISED} and {TOPIC} is null"), text, THEME_SAMPLE, 0)
+        sample = Sample.of(texts, self.catalogue.ignore, self.encoder)
+        themes = new_themes(sample, raised * min(1, THEME_SAMPLE / max(1, unassigned)))
+        for theme in themes:
+            console.warn(
+                f"A new theme is gathering outside the topics: {theme.name}, as in {theme.examples[0][:200]!r}."
+            )
+        return themes
+
+
+def with_encoder(catalogue: Catalogue, settings: Settings) -> Catalogue:
+    return catalogue.model_copy(update={"encoder": catalogue.encoder or settings.topics.encoder})
+
+
+def sample_texts(rows: DataFrame, text: str, most: int, seed: int) -> list[str]:
+    distinct = rows.select(F.col(text).alias("text")).where("length(text) <= 1000").distinct()
+    return [row[0] for row in distinct.orderBy(F.xxhash64("text", F.lit(seed))).take(most)]

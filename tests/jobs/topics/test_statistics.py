@@ -1,0 +1,59 @@
+"""Seeded simulations. Each history has 12 topics in 3 groups over 12 periods of about 500 reviews."""
+
+import numpy as np
+import pytest
+from scipy.stats import binomtest
+
+from gicf_jobs.topics.statistics import CostModel, find_alerts, share_interval
+
+
+def history(rng, tripled=None):
+    series = {}
+    for group in range(3):
+        reviews = rng.integers(350, 650, 12)
+        for topic, share in enumerate(np.linspace(0.04, 0.1, 12)):
+            shares = np.where((np.arange(12) == tripled) & (group == topic == 0), 3 * share, share)
+            series[group, topic] = rng.binomial(reviews, shares), reviews
+    return series
+
+
+def test_few_steady_histories_raise_any_alert():
+    rng = np.random.default_rng(0)
+    assert np.mean([bool(find_alerts(history(rng))) for _ in range(300)]) <= 0.05
+
+
+@pytest.mark.parametrize("period", [6, 11])
+def test_the_rarest_topic_is_flagged_when_it_triples(period):
+    rng = np.random.default_rng(0)
+    found = [{(alert.series, alert.period) for alert in find_alerts(history(rng, period))} for _ in range(100)]
+    assert np.mean([((0, 0), period) in each for each in found]) >= 0.9
+
+
+def test_more_reviews_and_usual_bursts_are_no_alert():
+    assert find_alerts({"busy": (np.array([20, 20, 20, 20, 200]), np.array([400, 400, 400, 400, 4000]))}) == []
+    assert find_alerts({"bursty": (np.array([90, 5, 80, 4, 85, 6, 90]), np.full(7, 1000))}) == []
+
+
+@pytest.mark.parametrize("reviews", [200, 3000])
+def test_the_interval_covers_a_planted_cost_among_topics_that_go_together(reviews):
+    rng, covered = np.random.default_rng(0), []
+    for _ in range(500):
+        first = rng.random(reviews) < 0.15
+        rows = np.column_stack([first, rng.random(reviews) < np.where(first, 0.6, 0.1), np.ones(reviews)])
+        ratings = rows @ [-1.2, -0.4, 4.5] + rng.normal(size=reviews) * np.where(first, 1.3, 0.6)
+        model = CostModel.fit(rows.T @ rows, ratings @ rows)
+        _, low, high = model.costs(model.scatter(rows, ratings))[0]
+        covered.append(low < 1.2 < high)
+    assert 0.925 < np.mean(covered) < 0.98
+
+
+def test_topics_that_cannot_be_told_apart_have_no_cost():
+    rows = np.column_stack([*[np.arange(40) % 2] * 2, np.arange(40) < 2, np.ones(40)])
+    ratings = 5 - rows[:, 0]
+    model = CostModel.fit(rows.T @ rows, ratings @ rows)
+    assert model.costs(model.scatter(rows, ratings)) == [None] * 3
+
+
+@pytest.mark.parametrize("count", [0, 7, 40])
+def test_the_share_has_wilsons_interval(count):
+    assert share_interval(count, 40) == pytest.approx(binomtest(count, 40).proportion_ci(method="wilson"), abs=1e-4)
