@@ -33,6 +33,13 @@ def _finished(results: Results, name: str) -> bool:
     return all(f"{name}-{size}" in results for size in RACES[name][0])
 
 
+def units(results: Results) -> str:
+    runs = {"sentence": results[f"fast-{SMALL}"], **{unit: results[f"fast-{unit}"] for unit in ("clause", "review")}}
+    return table(
+        ["`--unit`", "Whole process"], [[f"`{unit}`", f"{run['seconds']:.0f} s"] for unit, run in runs.items()]
+    )
+
+
 def race(results: Results) -> str:
     rows = []
     for name, ((_, size), peer) in RACES.items():
@@ -98,4 +105,4 @@ def estimate(results: Results) -> str:
     return table(["Preset", "Core-hours (estimate)"], rows)
 
 
-TABLES = (race, stages, precision, growth, limits, estimate)
+TABLES = (units, race, stages, precision, growth, limits, estimate)

@@ -56,6 +56,8 @@ def _test_accuracy(run: Any) -> Any:
 def headline(results: Results) -> str:
     rows = []
     for preset, targets in TARGETS.items():
+        if not _runs(results, "imdb", preset):
+            continue
         figures = [
             [run.get(kind, {}).get(name) for run in _runs(results, domain, preset)] for domain, kind, name in _HEADLINE
         ]
@@ -76,7 +78,9 @@ def _share(value: float | None, target: float | None = None) -> str:
 
 
 def clauses(results: Results) -> str:
-    models = {f"`{preset}`": {domain: results[f"{domain}-{preset}"] for domain in DOMAINS} for preset in PRESETS[:2]}
+    models = {
+        f"`{preset}`": {domain: results.get(f"{domain}-{preset}", {}) for domain in DOMAINS} for preset in PRESETS[:2]
+    }
     models[EARLIER] = {domain: results[f"{domain}-earlier"] for domain in DOMAINS}
     models |= {peer: {domain: results[f"{domain}-peers"][peer] for domain in DOMAINS} for peer in results["imdb-peers"]}
     rows = []
@@ -120,6 +124,8 @@ def reproduction(results: Results) -> str:
 
 def coverage(results: Results) -> str:
     names = ("accuracy", "precision_at_76")
+    if not _runs(results, "imdb", "paper"):
+        raise LookupError
     rows = [
         [f"`{preset}`", *(_cell([run["uci"][name] for run in _runs(results, "imdb", preset)]) for name in names)]
         for preset in PRESETS
@@ -198,6 +204,7 @@ def training_time(results: Results) -> str:
             *(f"{minutes(domain, preset):.1f}" if _runs(results, domain, preset) else "" for domain in DOMAINS),
         ]
         for preset in PRESETS
+        if _runs(results, "imdb", preset)
     ]
     return table(["Minutes from prepare to train", *DOMAINS.values()], rows)
 

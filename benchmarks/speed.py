@@ -34,6 +34,7 @@ class Benchmark:
             f"{name}-{size}": partial(self.score, name, size) for name, (sizes, _) in RACES.items() for size in sizes
         }
         self.plan[f"fast-{HUGE}"] = partial(self.score, "fast", HUGE)
+        self.plan |= {f"fast-{unit}": partial(self.score, "fast", SMALL, unit=unit) for unit in ("clause", "review")}
         self.plan["one-core"] = partial(self.score, "fast", LARGE, cores="0")
         self.plan |= {f"jobs-{size}": partial(self.jobs, size) for size in (SMALL, LARGE)}
         self.plan |= {"precision": self.precision, "stages": self.stages}
@@ -44,11 +45,12 @@ class Benchmark:
     def model(self, preset: str) -> Path:
         return self.models / MODELS[preset] / "model"
 
-    def score(self, name: str, size: int, cores: str = "0,1") -> dict[str, Any]:
+    def score(self, name: str, size: int, cores: str = "0,1", unit: str = "sentence") -> dict[str, Any]:
         source, output, pinned = self.corpus(size), self.cells.folder / "scores", ["taskset", "-c", cores]
         shutil.rmtree(output, ignore_errors=True)
         if name in MODELS:
-            return gicf("score", "--model", self.model(name), "--input", source, "--output", output, prefix=pinned)
+            options = ["--input", source, "--output", output, "--unit", unit]
+            return gicf("score", "--model", self.model(name), *options, prefix=pinned)
         extra = [self.cells.folder / name] if name == "distilbert-int8" else []
         if extra and not extra[0].exists():
             peers.export_int8(extra[0], self.sentences(25))

@@ -149,7 +149,7 @@ class Benchmark:
 
 
 def quality(results: Results) -> str:
-    ways = {"gicf": results["found"], **results["bertopic"]}
+    ways = {"gicf": results["found"], **results.get("bertopic", {})}
     rows = [[title, *(f"{100 * value:.1f}" for value in figures.values()), ""] for title, figures in ways.items()]
     rows[0][-1] = f"{100 * results['named']:.1f}"
     return table(["", "NMI", "Purity", "Without a topic", "Accuracy from names"], rows)

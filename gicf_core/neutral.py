@@ -11,6 +11,8 @@ NEGATIVE, NEUTRAL, POSITIVE = range(3)
 
 FACTS_NEUTRAL = 0.85
 COVERAGE_LIMITS = (0.72, 0.85)
+WIDEST_BAND = 0.22
+"""In a corpus of strong opinions and few facts, a wider one would take in plain complaints."""
 
 
 def classify(scores: Floats, band: float) -> Ints:
@@ -39,7 +41,7 @@ def band_for_facts(fact_scores: Floats, corpus_scores: Floats) -> float:
     that keep a label is held within COVERAGE_LIMITS.
     """
     widest, narrowest = (band_for_coverage(corpus_scores, share) for share in COVERAGE_LIMITS)
-    return float(np.clip(band_for_coverage(fact_scores, 1 - FACTS_NEUTRAL), narrowest, widest))
+    return min(WIDEST_BAND, float(np.clip(band_for_coverage(fact_scores, 1 - FACTS_NEUTRAL), narrowest, widest)))
 
 
 def band_for_labels(scores: Floats, classes: Ints) -> float:
