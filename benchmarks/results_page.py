@@ -82,7 +82,9 @@ def clauses(results: Results) -> str:
         f"`{preset}`": {domain: results.get(f"{domain}-{preset}", {}) for domain in DOMAINS} for preset in PRESETS[:2]
     }
     models[EARLIER] = {domain: results[f"{domain}-earlier"] for domain in DOMAINS}
-    models |= {peer: {domain: results[f"{domain}-peers"][peer] for domain in DOMAINS} for peer in results["imdb-peers"]}
+    models |= {
+        peer: {domain: results[f"{domain}-peers"][peer] for domain in DOMAINS} for peer in results.get("imdb-peers", {})
+    }
     rows = []
     for title, runs in models.items():
         targets = CLAUSE_TARGETS if title == "`accurate`" else [None] * len(CLAUSE_TARGETS)
