@@ -13,6 +13,8 @@ from gicf_core.arrays import Floats, Ints, group_means, positions_within
 
 MOST_ATTENTION = 1.5
 """Limits the learned weight of a sentence, whose vector may be unlike any in training."""
+PRAISE_GAIN = 4.0
+"""Reservations count in full once the mean logit of a review's other sentences reaches its inverse."""
 
 
 class Readings(NamedTuple):
@@ -22,6 +24,7 @@ class Readings(NamedTuple):
     attention: Floats
     leaning: Floats
     request: Floats
+    reservation: Floats
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,8 @@ class Head:
     leaning: Floats | None = None
     """What a sentence adds to the verdict, beyond its own logit."""
     request: Floats | None = None
+    reservation: Floats | None = None
+    """How like a mild complaint a sentence is. It counts only amid praise."""
     context: Floats | None = None
     """The weights of: attention, a neighbour, a neighbour across a contrast, the other sentences, and sureness."""
     pooling: Floats | None = None
@@ -60,7 +65,7 @@ class Head:
 
     def read(self, vectors: Floats) -> Readings:
         absent = np.zeros(len(vectors))
-        layers = (self.theta, self.attention, self.leaning, self.request)
+        layers = (self.theta, self.attention, self.leaning, self.request, self.reservation)
         return Readings(*(absent if layer is None else _apply(layer, vectors) for layer in layers))
 
     def scores(self, vectors: Floats) -> Floats:
@@ -80,9 +85,11 @@ class Head:
             return sigmoid(own)
         _, neighbour, contrast, others, sureness = self.context
         link = np.where(positions_within(sizes) == 0, 0, np.where(turns, contrast, neighbour))
-        near = link * np.roll(own, 1) + np.roll(link * own, -1)
         in_sentence = own if counts is None else np.repeat(group_means(own, counts) * counts, counts)
         rest = np.repeat(group_means(own, sizes), sizes) - in_sentence / np.repeat(sizes, sizes)
+        if self.reservation is not None:
+            own = self._stressed(read._replace(logit=read.logit - np.clip(PRAISE_GAIN * rest, 0, 1) * read.reservation))
+        near = link * np.roll(own, 1) + np.roll(link * own, -1)
         return sigmoid(own + np.exp(-sureness * own**2) * (near + others * rest))
 
     @staticmethod

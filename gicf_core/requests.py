@@ -66,10 +66,18 @@ def example_requests() -> list[str]:
 
 def fit_requests(vectors: Floats, cued: NDArray[np.bool_], examples: Floats) -> Floats:
     """Weights and an intercept whose logit is positive for a request."""
+    layer = fit_cued(np.vstack([vectors, examples]), np.r_[cued, np.ones(len(examples), dtype=bool)])
+    layer[-1] -= THRESHOLD
+    return layer
+
+
+def fit_cued(vectors: Floats, cued: NDArray[np.bool_]) -> Floats:
+    """A layer from rule-made labels, with the two classes weighted equally."""
     from sklearn.linear_model import LogisticRegression
 
     centre, spread = vectors.mean(axis=0), vectors.std(axis=0) + 1e-6
-    rows, labels = (np.vstack([vectors, examples]) - centre) / spread, np.r_[cued, np.ones(len(examples), dtype=bool)]
-    fitted = LogisticRegression(C=STRENGTH, class_weight="balanced", max_iter=300).fit(rows, labels)
+    fitted = LogisticRegression(C=STRENGTH, class_weight="balanced", max_iter=300).fit(
+        (vectors - centre) / spread, cued
+    )
     weights = fitted.coef_[0] / spread
-    return np.append(weights, fitted.intercept_[0] - centre @ weights - THRESHOLD)
+    return np.append(weights, fitted.intercept_[0] - centre @ weights)

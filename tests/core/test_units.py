@@ -40,8 +40,16 @@ def model(opinion_model):
 
 
 def in_context(logits, turns=()):
-    read = Readings(np.array(logits, dtype=float), *np.zeros((3, len(logits))))
+    read = Readings(np.array(logits, dtype=float), *np.zeros((4, len(logits))))
     return IN_CONTEXT.scores_in_context(read, np.array([len(logits)]), np.isin(np.arange(len(logits)), turns))
+
+
+@pytest.mark.parametrize(("others", "lowered"), [([2, 2], True), ([-2, -2], False), ([], False)])
+def test_a_reservation_counts_only_amid_praise(others, lowered):
+    logits, head = np.array([0.2, *others]), replace(IN_CONTEXT, reservation=np.zeros(1))
+    read = Readings(logits, *np.zeros((3, len(logits))), reservation=np.eye(len(logits))[0])
+    score = head.scores_in_context(read, np.array([len(logits)]), np.zeros(len(logits), dtype=bool))[0]
+    assert score < in_context(logits)[0] - 0.1 if lowered else score == in_context(logits)[0]
 
 
 @pytest.mark.parametrize("unit", COLUMNS)
