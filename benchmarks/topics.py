@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import argparse
 from collections.abc import Callable, Iterator
-from functools import cached_property, partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -16,13 +16,10 @@ import pandas as pd
 from harness import DOCS, Cells, Results, gicf, gicf_here, measure_and_fill, table
 from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score
 
-from gicf_core.languages import MULTILINGUAL_ENCODER
-from gicf_jobs.topics.assigning import driver_encoder
+from gicf_jobs.topics import choosing
 from gicf_jobs.topics.catalogue import Catalogue, Topic
-from gicf_jobs.topics.finding import Sample, add_examples, find_topics
 from gicf_jobs.topics.job import SAMPLED_CLAUSES
-from gicf_jobs.topics.matching import ENGLISH_ENCODER, Matcher
-from gicf_jobs.topics.wording import find_brands
+from gicf_jobs.topics.matching import TOPIC_ENCODER, Matcher, assign_by_language, driver_encoder
 
 GROWTH_ROWS = (5_000, 50_000)
 
@@ -47,9 +44,12 @@ class Benchmark:
             f"growth-{rows}": partial(self.growth, rows) for rows in GROWTH_ROWS
         }
 
-    @cached_property
-    def encoder(self) -> Any:
-        return driver_encoder(ENGLISH_ENCODER)
+        self.load = cache(lambda name: Remembering(driver_encoder(name)))
+
+    def assigned(self, catalogue: Catalogue, texts: list[str]) -> list[str]:
+        names = [name for name in (catalogue.encoder, catalogue.foreign_encoder) if name]
+        matchers = [Matcher(catalogue, self.load(name)) for name in names]
+        return [*map(str, assign_by_language(matchers, [partial(self.load, name) for name in names], texts))]
 
     def products(self) -> Iterator[tuple[list[str], pd.Series]]:
         for _, rows in pd.read_csv(self.data / "sentences" / "tuning" / "topics.csv").groupby("product"):
@@ -65,20 +65,13 @@ class Benchmark:
         return dict(zip(("nmi", "purity", "unassigned"), np.mean(figures, axis=0), strict=True))
 
     def found(self) -> dict[str, float]:
-        def cluster(texts: list[str]) -> list[str | None]:
-            sample = Sample.of(texts, brands := find_brands(texts), self.encoder)
-            topics, bare = find_topics(sample, None)
-            catalogue = Catalogue(ignore=brands, topics=topics, no_topic=bare)
-            return Matcher(catalogue, self.encoder).assign(self.encoder, texts)
-
-        return self.clustering(cluster)
+        return self.clustering(lambda texts: self.assigned(choosing.found(texts, None, None, self.load), texts))
 
     def named(self) -> float:
         right = []
         for texts, truth in self.products():
             names = Catalogue(topics=[Topic(name=name) for name in sorted(set(truth))])
-            catalogue = add_examples(names, Sample.of(texts, [], self.encoder))
-            right.append(np.mean(truth.to_numpy() == Matcher(catalogue, self.encoder).assign(self.encoder, texts)))
+            right.append(np.mean(truth.to_numpy() == self.assigned(choosing.completed(names, texts, self.load), texts)))
         return float(np.mean(right))
 
     def bertopic(self) -> dict[str, Any]:
@@ -86,7 +79,7 @@ class Benchmark:
         from sentence_transformers import SentenceTransformer
         from sklearn.cluster import KMeans
 
-        encoder = SentenceTransformer(ENGLISH_ENCODER)
+        encoder = SentenceTransformer(TOPIC_ENCODER)
 
         def cluster(texts: list[str], reduce: bool = False, **options: Any) -> list[int | None]:
             np.random.seed(0)
@@ -118,14 +111,11 @@ class Benchmark:
         """A seed only draws the sample. Measured over complaints and requests, with no topic counted as one more."""
         rows = pd.read_parquet(self.scores())
         texts = rows["clause"][rows["kind"].isin(["complaint", "request"])].tolist()
-        distinct, encoder = sorted(set(texts)), Remembering(driver_encoder(MULTILINGUAL_ENCODER))
+        distinct = sorted(set(texts))
 
         def assigned(seed: int, size: int) -> list[str]:
             drawn = np.random.default_rng(seed).permutation(distinct)[:size].tolist()
-            sample = Sample.of(drawn, brands := find_brands(drawn), encoder)
-            topics, bare = find_topics(sample, None)
-            catalogue = Catalogue(ignore=brands, topics=topics, no_topic=bare)
-            return [str(topic) for topic in Matcher(catalogue, encoder).assign(encoder, texts)]
+            return self.assigned(choosing.found(drawn, None, None, self.load), texts)
 
         sizes = {"seeds": SAMPLED_CLAUSES, "halves": len(distinct) // 2}
         agreement = {name: adjusted_rand_score(assigned(0, size), assigned(1, size)) for name, size in sizes.items()}
@@ -144,7 +134,7 @@ class Benchmark:
         )
         (folder / "_SUCCESS").touch()
         return gicf(
-            "topics", "--scores", folder, "--output", f"{folder}-topics", "--set", f"topics.encoder={ENGLISH_ENCODER}"
+            "topics", "--scores", folder, "--output", f"{folder}-topics", "--set", f"topics.encoder={TOPIC_ENCODER}"
         )
 
 

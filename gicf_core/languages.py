@@ -32,6 +32,11 @@ def language_of(text: str) -> str:
     return str(language) if confidence >= LEAST_CONFIDENCE else UNKNOWN
 
 
+def seems_english(text: str) -> bool:
+    """The best guess, however few the words."""
+    return bool(_identifier().classify(text[:READ_CHARS].lower())[0] == "en")
+
+
 def language_shares(texts: Iterable[str]) -> dict[str, float]:
     """Among the texts that can be told, commonest first."""
     counts = Counter(language for text in texts if (language := language_of(text)) != UNKNOWN)
@@ -40,6 +45,10 @@ def language_shares(texts: Iterable[str]) -> dict[str, float]:
 
 def share_outside(shares: dict[str, float], languages: Iterable[str]) -> float:
     return sum(shares.values()) - sum(shares.get(language, 0) for language in languages)
+
+
+def is_mixed(shares: dict[str, float]) -> bool:
+    return share_outside(shares, ["en"]) > REAL_SHARE
 
 
 def describe_shares(shares: dict[str, float], most: int = 5) -> str:

@@ -11,7 +11,7 @@ import yaml
 from pydantic import Field, PositiveFloat, PositiveInt, ValidationError, model_validator
 
 from gicf_core.errors import InputError
-from gicf_core.languages import ENGLISH_ENCODER, MULTILINGUAL_ENCODER, REAL_SHARE, share_outside
+from gicf_core.languages import ENGLISH_ENCODER, MULTILINGUAL_ENCODER, is_mixed
 from gicf_jobs.base.section import Section
 from gicf_jobs.sources.settings import InputSettings
 from gicf_jobs.spark.session import SparkSettings
@@ -44,8 +44,8 @@ class EncoderSettings(Section):
 
     def for_languages(self, shares: dict[str, float]) -> Self:
         """With no encoder named, a corpus that is not all English gets the multilingual one."""
-        is_mixed = "name" not in self.model_fields_set and share_outside(shares, ["en"]) > REAL_SHARE
-        return self.model_copy(update={"name": MULTILINGUAL_ENCODER}) if is_mixed else self
+        is_open = "name" not in self.model_fields_set
+        return self.model_copy(update={"name": MULTILINGUAL_ENCODER}) if is_open and is_mixed(shares) else self
 
 
 class PretrainSettings(Section):

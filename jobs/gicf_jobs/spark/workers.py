@@ -24,7 +24,7 @@ CNN_TASK_CHARS = 200_000_000
 TRANSFORMER_TASK_CHARS = 600_000
 
 _loaded: dict[tuple[str, Runtime], Any] = {}
-"""In a worker, the models that its last tasks used: one for sentiment, and one for topics."""
+"""In a worker, the models that its last tasks used: one for sentiment, and up to two for topics."""
 
 
 def is_local(spark: SparkSession) -> bool:
@@ -111,7 +111,7 @@ class Shipped(Generic[Loaded]):
         device = "cpu" if self.precision == "int8" else task_device()
         key = (self.name, Runtime(self.precision, device, task_threads()))
         if key not in _loaded:
-            for stale in list(_loaded)[:-1]:
+            for stale in list(_loaded)[:-2]:
                 del _loaded[stale]
             _loaded[key] = self.build(self.files.value, key[1])
         loaded: Loaded = _loaded[key]

@@ -7,33 +7,30 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql.types import StringType, StructField, StructType
 
-from gicf_core.encoders import Encoder, Runtime, load_encoder
+from gicf_core.encoders import Encoder, load_encoder
 from gicf_core.errors import InputError
+from gicf_core.languages import seems_english
 from gicf_core.units import Unit
 from gicf_jobs.base import console
 from gicf_jobs.config import Settings
-from gicf_jobs.spark.workers import map_batches, ship
+from gicf_jobs.spark.workers import Shipped, map_batches, ship
 from gicf_jobs.topics.catalogue import Catalogue, Topic
 from gicf_jobs.topics.finding import Sample, new_themes
-from gicf_jobs.topics.matching import ENGLISH_ENCODER, Matcher, fetch_encoder
+from gicf_jobs.topics.matching import TOPIC_ENCODER, Matcher, assign_by_language, driver_encoder, fetch_encoder
 
 TOPIC = "topic"
 RAISED = "kind in ('complaint', 'request')"
 THEME_SAMPLE = 2_000
 
 
-def driver_encoder(name: str) -> Encoder:
-    files, precision = fetch_encoder(name)
-    return load_encoder(files, Runtime(precision))
-
-
 class Assigner:
     """Made before Spark starts, so that a wrong file or encoder is refused at once."""
 
-    def __init__(self, catalogue: Catalogue, encoder: Encoder | None = None) -> None:
-        self.catalogue, self._name = catalogue, catalogue.encoder or ENGLISH_ENCODER
-        self.encoder = encoder or driver_encoder(self._name)
-        self._matcher = Matcher(catalogue, self.encoder)
+    def __init__(self, catalogue: Catalogue) -> None:
+        self.catalogue = catalogue
+        self._names = [catalogue.encoder or TOPIC_ENCODER, *filter(None, [catalogue.foreign_encoder])]
+        self._matchers = [Matcher(catalogue, driver_encoder(name)) for name in self._names]
+        self._shipped: list[Shipped[Encoder]] = []
 
     @classmethod
     def open(cls, path: str | None, unit: Unit, settings: Settings) -> "Assigner | None":
@@ -43,13 +40,15 @@ class Assigner:
 
     def assign(self, rows: DataFrame, text: str = "clause") -> DataFrame:
         """The rows with `topic`, which replaces any that they have, and else follows `kind`."""
-        shipped = ship(rows.sparkSession, self._name, *fetch_encoder(self._name), load_encoder)
-        matcher, others = self._matcher, rows.drop(TOPIC)
+        self._shipped = self._shipped or [
+            ship(rows.sparkSession, name, *fetch_encoder(name), load_encoder) for name in self._names
+        ]
+        matchers, encoders, others = self._matchers, [each.get for each in self._shipped], rows.drop(TOPIC)
         place = others.columns.index("kind") + 1
 
         def assign(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
             for batch in batches:
-                topics = matcher.assign(shipped.get(), batch[text].to_pylist())
+                topics = assign_by_language(matchers, encoders, batch[text].to_pylist())
                 yield batch.add_column(place, TOPIC, pa.array(topics, pa.string()))
 
         fields = others.schema.fields
@@ -59,7 +58,8 @@ class Assigner:
     def report_new_themes(self, rows: DataFrame, text: str = "clause") -> list[Topic]:
         raised, unassigned = rows.where(RAISED).agg(F.count("*"), F.count_if(F.col(TOPIC).isNull())).collect()[0]
         texts = sample_texts(rows.where(f"{RAISED} and {TOPIC} is null"), text, THEME_SAMPLE, 0)
-        sample = Sample.of(texts, self.catalogue.ignore, self.encoder)
+        texts = [*filter(seems_english, texts)] if self.catalogue.foreign_encoder else texts
+        sample = Sample.of(texts, self.catalogue.ignore, driver_encoder(self._names[0]))
         themes = new_themes(sample, raised * min(1, THEME_SAMPLE / max(1, unassigned)))
         for theme in themes:
             console.warn(

@@ -38,6 +38,8 @@ class Topic(Section):
 class Catalogue(Section):
     format_version: int = FORMAT_VERSION
     encoder: str | None = None
+    foreign_encoder: str | None = None
+    """For the clauses that are not in English. It must read the examples too."""
     ignore: list[str] = Field(default_factory=list)
     topics: list[Topic] = Field(min_length=1, max_length=MOST_TOPICS)
     no_topic: list[list[str]] = Field(default_factory=list)
@@ -82,6 +84,7 @@ class Catalogue(Section):
         return identity(
             [
                 self.encoder,
+                self.foreign_encoder,
                 self.ignore,
                 self.no_topic,
                 [(topic.key, topic.examples or topic.name) for topic in self.topics],

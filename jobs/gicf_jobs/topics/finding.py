@@ -11,22 +11,20 @@ from gicf_core.arrays import Floats, Ints
 from gicf_core.encoders import Encoder
 from gicf_core.languages import UNKNOWN, language_of
 from gicf_jobs.topics.catalogue import Catalogue, Topic
-from gicf_jobs.topics.matching import VERDICTS, embed, unit
+from gicf_jobs.topics.matching import VERDICTS, described, embed, means, unit
 from gicf_jobs.topics.wording import Words, has_subject, masker, name_topics
 
 FEWEST_CLAUSES = 20
 FEWEST_MEMBERS = 3
 MOST_CLUSTERS = 32
 NEIGHBOURS = 10
-SAME_SUBJECT = 0.9
-"""Clusters that are this alike are merged."""
-SHARED_WORD = 0.3
-"""What a shared leading word adds to the similarity of two clusters' centred means."""
-BARE_LIKENESS, BARE_COVERAGE = 0.5, 0.2
+SAME_SUBJECT, SHARED_WORDS = 1.0, 2
+"""Two clusters are merged when the cosine of their centred means, plus so many times their words', is this high."""
+BARE_LIKENESS, BARE_COVERAGE = 0.45, 0.15
 """A cluster is no topic if it is this like a bare verdict, and its leading words cover this little."""
 TREE_POINTS, TREE_FEATURES = 6_000, 48
 LEAST_NAME_SIMILARITY = 0.1
-ROUNDS, CORE_SHARE = 2, 0.5
+ROUNDS, CORE_SHARE = 3, 0.7
 THEME_SIMILARITY, THEME_SHARE = 0.55, 0.01
 EXAMPLES, BARE_EXAMPLES = 20, 10
 EXAMPLE_CHARS = 200
@@ -69,13 +67,13 @@ class Sample:
 def find_topics(sample: Sample, count: int | None) -> tuple[list[Topic], list[list[str]]]:
     """The topics, largest first, and examples of each cluster of bare verdicts. `count` is met if it can be."""
     size, words = len(sample.texts), Words(sample.masked)
-    verdicts = unit(np.stack([embed(sample.encoder, group).mean(axis=0) for group in VERDICTS]))
+    verdicts = means(sample.encoder, VERDICTS)
     wanted = max(int(np.clip(0.8 * size**0.5, 2, MOST_CLUSTERS)), math.ceil(1.4 * (count or 0)))
     clusters, bare = list[Ints](), list[Ints]()
     for members in _clusters(sample.smoothed(), min(wanted, size // FEWEST_MEMBERS)):
         likeness = (verdicts @ unit(sample.vectors[members].mean(axis=0))).max()
         if len(members) >= FEWEST_MEMBERS:
-            is_bare = likeness > BARE_LIKENESS and words.coverage(members) < BARE_COVERAGE + (likeness - BARE_LIKENESS)
+            is_bare = likeness > BARE_LIKENESS and words.coverage(members) < BARE_COVERAGE
             (bare if is_bare else clusters).append(members)
     clusters = _merged(clusters, sample.vectors - sample.vectors.mean(axis=0), words, count)
     clusters.sort(key=len, reverse=True)
@@ -102,9 +100,9 @@ def _clusters(points: Floats, count: int) -> list[Ints]:
 
 def _merged(clusters: list[Ints], centred: Floats, words: Words, count: int | None) -> list[Ints]:
     while len(clusters) > (count or 1):
-        means = unit(np.stack([centred[members].mean(axis=0) for members in clusters]))
-        leading = [set(words.leading(members)) for members in clusters]
-        alike = means @ means.T + SHARED_WORD * np.array([[bool(one & other) for one in leading] for other in leading])
+        middles = unit(np.stack([centred[members].mean(axis=0) for members in clusters]))
+        profiles = unit(words.profiles(clusters))
+        alike = middles @ middles.T + SHARED_WORDS * profiles @ profiles.T
         alike[np.tril_indices(len(clusters))] = -np.inf
         one, other = np.unravel_index(alike.argmax(), alike.shape)
         if not count and alike[one, other] < SAME_SUBJECT:
@@ -119,16 +117,14 @@ def _names(sample: Sample, clusters: Sequence[Ints]) -> list[str]:
     known, counts = np.unique(languages[languages != UNKNOWN], return_counts=True)
     is_usual = languages == (known[counts.argmax()] if len(known) else UNKNOWN)
     named_from = [members[is_usual[members]] if is_usual[members].mean() > 0.2 else members for members in clusters]
-    means = [unit(sample.vectors[members].mean(axis=0)) for members in clusters]
+    middles = [unit(sample.vectors[members].mean(axis=0)) for members in clusters]
     texts = [[sample.masked[index] for index in members] for members in named_from]
-    return name_topics(texts, lambda names, number: embed(sample.encoder, names) @ means[number])
+    return name_topics(texts, lambda names, number: embed(sample.encoder, names) @ middles[number])
 
 
 def add_examples(catalogue: Catalogue, sample: Sample) -> Catalogue:
     """Give examples to the topics that have only a name: each name is moved towards its nearest clauses."""
-    mask, centre = masker(catalogue.ignore), sample.vectors.mean(axis=0)
-    described = [[*map(mask, topic.examples)] or [topic.name] for topic in catalogue.topics]
-    given = unit(np.stack([embed(sample.encoder, texts).mean(axis=0) for texts in described]))
+    centre, given = sample.vectors.mean(axis=0), means(sample.encoder, described(catalogue))
     start = unit(given - (given.sum(axis=0) + centre) / (len(given) + 1))
     points, places = unit(unit(sample.vectors - centre) + sample.smoothed()), start.copy()
     # With few topics, most clauses belong to none of them.
@@ -156,7 +152,7 @@ def new_themes(unassigned: Sample, complaints: int) -> list[Topic]:
         return []
     themes = []
     for theme in find_topics(unassigned, None)[0]:
-        near = unassigned.vectors @ unit(embed(unassigned.encoder, theme.examples).mean(axis=0)) >= THEME_SIMILARITY
+        near = unassigned.vectors @ means(unassigned.encoder, [theme.examples])[0] >= THEME_SIMILARITY
         if near.sum() >= max(FEWEST_CLAUSES / 2, THEME_SHARE * complaints):
             themes.append(theme.model_copy(update={"examples": theme.examples[:FEWEST_MEMBERS]}))
     return themes

@@ -11,7 +11,6 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from gicf_core.errors import InputError
-from gicf_core.languages import MULTILINGUAL_ENCODER, REAL_SHARE, language_shares, share_outside
 from gicf_core.requests import CUES, matches
 from gicf_jobs.base import console
 from gicf_jobs.base.drafts import drafting
@@ -24,16 +23,13 @@ from gicf_jobs.inference.tables import ScoresTable, open_scores
 from gicf_jobs.sources.loading import read_parquet
 from gicf_jobs.spark.access import spark_for
 from gicf_jobs.spark.session import spark_progress, task_slots
-from gicf_jobs.topics.assigning import RAISED, TOPIC, Assigner, driver_encoder, sample_texts, with_encoder
+from gicf_jobs.topics import choosing
+from gicf_jobs.topics.assigning import RAISED, TOPIC, Assigner, sample_texts, with_encoder
 from gicf_jobs.topics.catalogue import CATALOGUE_FILE, Catalogue
-from gicf_jobs.topics.finding import FEWEST_CLAUSES, Sample, add_examples, find_topics
-from gicf_jobs.topics.matching import ENGLISH_ENCODER
 from gicf_jobs.topics.summary import BLANK_GROUP, COUNTS, summarise
-from gicf_jobs.topics.wording import find_brands
 from gicf_jobs.tracking.runs import Result, Run, track
 
 SAMPLED_CLAUSES = 15_000
-LANGUAGE_CLAUSES = 1_000
 TASK_ROWS = 30_000
 SHOWN_PROBLEMS = 5
 _TEXTS = [(name, pa.string()) for name in ("topic", "name", "group")]
@@ -110,7 +106,7 @@ def _fill(
         # A kept column may have a name that these rows now need.
         taken = {name: f"source_{name}" for name in table.kept if name.lower() in (TOPIC, "kind")}
         rows, by = _with_kinds(rows.withColumnsRenamed(taken)), taken.get(by or "", by)
-        assigner = _choose_topics(rows, text, given, count, settings)
+        assigner = Assigner(_choose_topics(rows, text, given, count, settings))
         tasks = max(task_slots(spark), rows.select("review_id").count() // TASK_ROWS)
         assigner.assign(rows.repartition(tasks, "review_id"), text).write.parquet((folder / "mentions").for_spark)
         mentions = spark.read.parquet((folder / "mentions").for_spark_reader)
@@ -156,29 +152,15 @@ def _with_kinds(rows: DataFrame) -> DataFrame:
 
 def _choose_topics(
     rows: DataFrame, text: str, given: Catalogue | None, count: int | None, settings: Settings
-) -> Assigner:
-    if given and all(topic.examples for topic in given.topics):
-        return Assigner(with_encoder(given, settings))
+) -> Catalogue:
+    if not given:
+        texts = sample_texts(rows.where(RAISED), text, SAMPLED_CLAUSES, settings.seed)
+        return choosing.found(texts, count, settings.topics.encoder)
+    given = with_encoder(given, settings)
+    if all(topic.examples for topic in given.topics):
+        return given
     # A name's examples come from praise too, so that the topic means its subject and not a mood.
-    texts = sample_texts(rows if given else rows.where(RAISED), text, SAMPLED_CLAUSES, settings.seed)
-    too_few = InputError(
-        f"Too few complaints and requests to find topics in. At least {FEWEST_CLAUSES} must have a subject."
-    )
-    if not given and len(texts) < FEWEST_CLAUSES:
-        raise too_few
-    is_mixed = share_outside(language_shares(texts[:LANGUAGE_CLAUSES]), ["en"]) > REAL_SHARE
-    name = (
-        (given and given.encoder) or settings.topics.encoder or (MULTILINGUAL_ENCODER if is_mixed else ENGLISH_ENCODER)
-    )
-    ignored = given.ignore if given else find_brands(texts)
-    sample = Sample.of(texts, ignored, driver_encoder(name))
-    if given:
-        catalogue = add_examples(given, sample) if sample.texts else given
-    elif len(sample.texts) >= FEWEST_CLAUSES and (found := find_topics(sample, count))[0]:
-        catalogue = Catalogue(ignore=ignored, topics=found[0], no_topic=found[1])
-    else:
-        raise too_few
-    return Assigner(catalogue.model_copy(update={"encoder": name}), sample.encoder)
+    return choosing.completed(given, sample_texts(rows, text, SAMPLED_CLAUSES, settings.seed))
 
 
 def show_problems(topics: Sequence[dict[str, Any]]) -> None:

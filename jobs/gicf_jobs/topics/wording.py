@@ -6,21 +6,25 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from importlib import resources
 
+import numpy as np
+
 from gicf_core.arrays import Floats, Ints
 from gicf_core.languages import UNKNOWN, language_of
 
-BRAND_SHARE = 0.01
-FEWEST_BRAND_USES = 10
+BRAND_SHARE, FEWEST_BRAND_USES, CAPITAL_SHARE = 0.004, 10, 0.15
+THING_SHARE, POINTED_SHARE = 0.03, 0.15
 STEM_CHARS = 5
+FEWEST_PROFILE_USES = 5
 NAME_CANDIDATES, SINGLE_CANDIDATES = 30, 8
 _WORD = re.compile(r"[^\W_]+(?:’\w+)?")
+_POINTED_AT = re.compile(r"\b(?:this|these|worst|best) ([^\W_]+)")
 _PHRASAL = {"log in", "sign in", "sign up", "set up", "top up", "check in", "locked out", "logged out"}
 _GENERAL = """no not never cannot cant dont didnt doesnt wont im ive can’t won’t doesn’t didn’t wouldn’t couldn’t please
 app apps application product item company experience ever recommend recommended waste useless stay away scam joke
 need needs want wish use using used nice love best excellent amazing awesome perfect fine time people know thanks thank
 give gave given try tried trying keep keeps kept says told think able unable day days week weeks month months year years
 stupid ridiculous shame sad nightmare disaster unacceptable frustrating today
-problem problems issue issues better work works working"""
+problem problems issue issues better work works working fix fixed asap"""
 
 
 @cache
@@ -43,34 +47,56 @@ def has_subject(text: str) -> bool:
 
 
 class Words:
-    """The telling words of each text."""
+    """The stems of each text's telling words."""
 
     def __init__(self, texts: Sequence[str]) -> None:
-        self._own = [set(filter(tells, words_of(text))) for text in texts]
+        self._own = [{word[:STEM_CHARS] for word in words_of(text) if tells(word)} for text in texts]
         self._overall = Counter(word for own in self._own for word in own)
 
-    def leading(self, members: Ints) -> list[str]:
+    def profiles(self, clusters: Sequence[Ints]) -> Floats:
+        """For each cluster, how much more it uses each stem than the corpus does. Rare stems weigh more."""
+        stems = sorted(stem for stem, count in self._overall.items() if count >= FEWEST_PROFILE_USES)
+        counts = [Counter(stem for member in members for stem in self._own[member]) for members in clusters]
+        own = np.array([[count[stem] for stem in stems] for count in counts]) / np.c_[[*map(len, clusters)]]
+        usual = np.array([self._overall[stem] for stem in stems]) / len(self._own)
+        profiles: Floats = np.maximum(np.sqrt(own) - np.sqrt(usual), 0) * -np.log(usual)
+        return profiles
+
+    def _leading(self, members: Ints) -> list[str]:
         """The three that are commonest in these texts and rarest in the others."""
         counts = Counter(word for member in members for word in self._own[member])
         return sorted(counts, key=lambda word: (-(counts[word] ** 2) / self._overall[word], word))[:3]
 
     def coverage(self, members: Ints) -> float:
-        leading = set(self.leading(members))
+        """The share of these texts that hold one of their leading stems."""
+        leading = set(self._leading(members))
         return sum(bool(self._own[member] & leading) for member in members) / len(members)
 
 
-def find_brands(texts: Sequence[str]) -> list[str]:
-    """Common words that are mostly written with a capital in mid-sentence, in English; and "app", which is any app."""
+def find_ignored(texts: Sequence[str]) -> list[str]:
+    """Words that say what is reviewed, and so nothing of what is wrong with it."""
     uses = Counter(word for text in texts for word in set(words_of(text)))
     common = {word for word, count in uses.items() if count >= max(FEWEST_BRAND_USES, BRAND_SHARE * len(texts))}
+    pointed = Counter(word for text in texts for word in _POINTED_AT.findall(text.lower()))
+    things = {  # As in "this bank" and "the worst hotel".
+        word
+        for word in common
+        if tells(word) and uses[word] >= THING_SHARE * len(texts) and pointed[word] >= POINTED_SHARE * uses[word]
+    }
+    return sorted(_brands(texts, common) | things | (common & {"app", "application"}))
+
+
+def _brands(texts: Sequence[str], common: set[str]) -> set[str]:
+    """Those often written with a capital in mid-sentence, in English, and not as part of a name like "Apple Pay"."""
     inside, capital = Counter[str](), Counter[str]()
     for text in texts:
-        later = [word for word in _WORD.findall(text)[1:] if word.lower() in common and tells(word.lower())]
-        if any(word[0].isupper() for word in later) and language_of(text) not in ("en", UNKNOWN):
-            continue
-        inside.update(word.lower() for word in later)
-        capital.update(word.lower() for word in later if word.istitle())
-    return sorted({word for word in inside if capital[word] > inside[word] / 2} | (common & {"app", "application"}))
+        words = ["", *_WORD.findall(text)[1:], ""]
+        places = [place for place, word in enumerate(words) if word.lower() in common and tells(word.lower())]
+        alone = [at for at in places if words[at].istitle() and (words[at - 1] + words[at + 1] + "a").islower()]
+        if not alone or language_of(text) in ("en", UNKNOWN):
+            inside.update(words[place].lower() for place in places)
+            capital.update(words[place].lower() for place in alone)
+    return {word for word in inside if capital[word] > CAPITAL_SHARE * inside[word]}
 
 
 def masker(ignored: Sequence[str]) -> Callable[[str], str]:

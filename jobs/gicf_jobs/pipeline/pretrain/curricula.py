@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from gicf_core.encoders.wordpieces import Wordpieces
-from gicf_core.languages import MULTILINGUAL_ENCODER, REAL_SHARE, describe_shares, share_outside
+from gicf_core.languages import MULTILINGUAL_ENCODER, describe_shares, is_mixed
 from gicf_core.networks.base import Lesson, Network
 from gicf_core.networks.paper import PaperNetwork
 from gicf_core.networks.student import StudentNetwork
@@ -54,7 +54,7 @@ def _accurate(context: Context) -> Curriculum:
     shares = describe_shares(context.languages)
     if encoder.name != context.settings.encoder.name:
         console.say(f"The reviews are in {shares}, so the encoder is {encoder.name}. Set encoder.name for another.")
-    elif share_outside(context.languages, ["en"]) > REAL_SHARE and not Wordpieces(description).is_multilingual:
+    elif is_mixed(context.languages) and not Wordpieces(description).is_multilingual:
         console.warn(
             f"The reviews are in {shares}, and {encoder.name} seems to read one language. "
             f"For a multilingual encoder: --set encoder.name={MULTILINGUAL_ENCODER}"
