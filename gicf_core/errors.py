@@ -15,3 +15,7 @@ class InputError(GicfError, ValueError):
 
 class CollapsedModelError(GicfError):
     """Training gave a model that does not tell sentences apart."""
+
+
+class NoRatingsError(InputError):
+    """The reviews can be scored, but have too few ratings to train on."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -24,6 +24,7 @@ from gicf_core.encoders import (
     read_config,
 )
 from gicf_core.errors import InputError
+from gicf_core.fields import Fields
 from gicf_core.head import Head, Readings
 from gicf_core.languages import ENGLISH_ENCODER
 from gicf_core.manifest import HEAD_FILE, MANIFEST_FILE, digest, read_manifest, write_manifest
@@ -32,7 +33,7 @@ from gicf_core.requests import matches
 from gicf_core.text.clauses import Clauses, split_clauses, without_connectives
 from gicf_core.text.columns import Sentences, Texts, given_texts
 from gicf_core.text.splitting import Splitter
-from gicf_core.units import COLUMNS, KINDS, Unit, check_unit
+from gicf_core.units import KINDS, Unit, check_unit, columns_of
 
 CHUNK_SENTENCES = 20_000
 CHUNK_REVIEWS = 2_000
@@ -99,17 +100,22 @@ class SentimentModel:
             for first in range(0, len(texts) or 1, CHUNK_REVIEWS)
         )
 
-    def score_split(self, sentences: Sentences, first_review: int = 0, unit: Unit = "sentence") -> pa.RecordBatch:
-        """As `score_reviews`, for reviews that are already split."""
-        filled, read = np.flatnonzero(sentences.sizes), self.read(sentences.texts)
+    def score_split(
+        self, sentences: Sentences, first_review: int = 0, unit: Unit = "sentence", fields: Sequence[str] = ()
+    ) -> pa.RecordBatch:
+        """As `score_reviews`, for reviews that are already split. `fields` names the columns that were joined."""
+        joined = Fields.of(sentences.reviews, fields) if len(fields) > 1 else None
+        silent = joined.non_answers(sentences) if joined else np.zeros(len(sentences.texts), dtype=bool)
+        filled, read = np.flatnonzero(sentences.sizes), Readings(*np.where(silent, 0, self.read(sentences.texts)))
         sizes = sentences.sizes[filled]
-        scores = self.in_context(read, sentences.texts, sizes)
+        scores = np.where(silent, 0.5, self.in_context(read, sentences.texts, sizes))
         by_review = {"review_index": first_review + filled, "review_score": self.head.review_scores(scores, sizes)}
         if unit == "sentence":
             rows = {"sentence_index": positions_within(sizes), **self._spans(sentences, "sentence", scores)}
+            rows |= joined.place(sentences) if joined else {}
         else:
             clauses = split_clauses(sentences, self.splitter.markup)
-            rows = self._clauses(clauses, sentences, read)
+            rows = self._clauses(clauses, sentences, read, silent) | (joined.place(clauses) if joined else {})
             if unit == "review":
                 verdicts = self.verdicts(read, sentences.texts, sizes)
                 rows = {
@@ -120,7 +126,8 @@ class SentimentModel:
             sizes = clauses.sizes[filled] if unit == "clause" else np.ones_like(sizes)
         rows |= {name: np.repeat(values, sizes) for name, values in by_review.items()}
         rows["model_id"] = pa.repeat(self.model_id, int(sizes.sum()))
-        types = {"review_index": "int64"} | {name: kind.replace("int", "int32") for name, kind in COLUMNS[unit].items()}
+        own = columns_of(unit, joined is not None)
+        types = {"review_index": "int64"} | {name: kind.replace("int", "int32") for name, kind in own.items()}
         return pa.record_batch({name: _as_array(rows[name]).cast(kind) for name, kind in types.items()})
 
     def read(self, sentences: pa.Array) -> Readings:
@@ -149,13 +156,16 @@ class SentimentModel:
         languages: list[str] | None = self.manifest.get("languages", ["en"] if is_english else None)
         return languages
 
-    def _clauses(self, clauses: Clauses, sentences: Sentences, of_sentences: Readings) -> dict[str, Any]:
+    def _clauses(
+        self, clauses: Clauses, sentences: Sentences, of_sentences: Readings, silent: NDArray[np.bool_]
+    ) -> dict[str, Any]:
         """Only the sentences that were cut are encoded again."""
         values, cut = np.repeat(of_sentences, clauses.counts, axis=1), np.repeat(clauses.counts > 1, clauses.counts)
         values[:, cut] = self.read(without_connectives(clauses.texts.filter(cut)))
         scores = self.in_context(
             read := Readings(*values), clauses.texts, clauses.sizes[clauses.sizes > 0], clauses.counts
         )
+        scores[np.repeat(silent, clauses.counts)] = 0.5
         kinds = np.where(
             self.requests(read, clauses.texts), KINDS.index("request"), classify(scores, self.neutral_band)
         )

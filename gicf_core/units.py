@@ -35,6 +35,11 @@ COLUMNS: dict[Unit, dict[str, str]] = {
 }
 
 
+def columns_of(unit: Unit, several_fields: bool) -> dict[str, str]:
+    """A row names its `field` where a review has several text columns."""
+    return {**({"field": "string"} if several_fields and unit != "review" else {}), **COLUMNS[unit]}
+
+
 def check_unit(unit: str) -> Unit:
     for known in COLUMNS:
         if unit == known:

@@ -222,7 +222,7 @@ def flatten(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, 
 
 def _parse_value(key: str, text: str) -> object:
     """Values stay text for pydantic to convert, so that a column named `007` or `no` survives."""
-    if key in ("input.id_col", "input.keep"):
+    if key in ("input.id_col", "input.keep") or (key == "input.text_col" and text[:1] + text[-1:] == "[]"):
         return [name.strip() for name in text.strip("[]").split(",") if name.strip()]
     return None if text == "null" and not key.startswith(_OPEN_MAPS) else text
 

@@ -39,7 +39,7 @@ _GENERAL = {
 _FLAGS = {
     "preset": _one("--preset", "NAME", "accurate (the default), fast or paper."),
     "spark.master": _one("--master", "URL", "The Spark master. Default: all local cores."),
-    "input.text_col": _one("--text-col", "COLUMN", "The review's text. Default: detected."),
+    "input.text_col": _many("--text-col", "COLUMN", "The review's text. Default: detected."),
     "input.rating_col": _one("--rating-col", "COLUMN", "The rating. Default: detected."),
     "input.date_col": _one("--date-col", "COLUMN", "The review's date. Default: detected."),
     "input.id_col": _many("--id-col", "COLUMN", "The review's id. Default: detected."),

@@ -15,7 +15,7 @@ from gicf_core import profile
 from gicf_core.errors import InputError
 from gicf_core.model import SentimentModel
 from gicf_core.neutral import LABELS
-from gicf_core.units import COLUMNS, Unit, check_unit
+from gicf_core.units import COLUMNS, Unit, check_unit, columns_of
 from gicf_jobs.inference.seen import Seen, SeenParam
 from gicf_jobs.sources.rejects import Rejects
 from gicf_jobs.spark.workers import map_batches, ship_model
@@ -41,7 +41,8 @@ class Tally:
 class Scorer:
     """Ships a model once, for any number of frames."""
 
-    def __init__(self, spark: Any, model: SentimentModel, unit: Unit = "sentence") -> None:
+    def __init__(self, spark: Any, model: SentimentModel, unit: Unit = "sentence", fields: Sequence[str] = ()) -> None:
+        self._fields, self._columns = fields, columns_of(unit, len(fields) > 1)
         self.model, self.unit, self.shipped = model, unit, ship_model(spark, model)
         self._seen = spark.sparkContext.accumulator(Seen(), SeenParam())
         self._observations: list[Observation] = []
@@ -51,7 +52,7 @@ class Scorer:
         carried = ["review_id", "review_hash", "rating", "review_date", *kept]
         scored = self.rows(reviews.select("text", "source", *map(quoted, carried)), carried, rejects)
         self._observations.append(observation := Observation())
-        table = scored.select(*carried[:2], *COLUMNS[self.unit], *map(quoted, carried[2:]))
+        table = scored.select(*carried[:2], *self._columns, *map(quoted, carried[2:]))
         conditions = {"reviews": FIRST_ROW[self.unit], **{label: f"label = '{label}'" for label in LABELS}}
         if self.unit == "sentence":  # The model knows only how its sentences' scores were spread.
             conditions |= {
@@ -62,17 +63,18 @@ class Scorer:
     def rows(self, reviews: DataFrame, carried: Sequence[str], rejects: Rejects) -> DataFrame:
         """One row for each unit of `text`, after the review's `carried` columns."""
         shipped, seen, names, unit = self.shipped, self._seen, list(carried), self.unit
+        text_fields, columns = self._fields, self._columns
 
         def score(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
             model = shipped.get()
             for batch, sentences in rejects.split(batches, model.splitter):
-                own = model.score_split(sentences, unit=unit)
+                own = model.score_split(sentences, unit=unit, fields=text_fields)
                 if own.num_rows:
                     seen.add(Seen.of(model, sentences))
                     repeated = batch.select(names).take(own["review_index"]).columns
-                    yield pa.record_batch([*repeated, *own.columns[1:]], names=[*names, *COLUMNS[unit]])
+                    yield pa.record_batch([*repeated, *own.columns[1:]], names=[*names, *columns])
 
-        typed = reviews.select(*(F.lit(None).cast(kind).alias(name) for name, kind in COLUMNS[unit].items()))
+        typed = reviews.select(*(F.lit(None).cast(kind).alias(name) for name, kind in columns.items()))
         fields = [StructField(name, reviews.schema[name].dataType) for name in names]
         return map_batches(reviews, score, StructType([*fields, *typed.schema]), gpu=self.shipped.wants_gpu)
 

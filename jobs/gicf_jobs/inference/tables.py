@@ -9,8 +9,9 @@ from gicf_core.errors import InputError
 from gicf_core.units import COLUMNS, Unit
 from gicf_jobs.base.outputs import SUCCESS_FILE
 from gicf_jobs.base.storage import Location
-from gicf_jobs.sources.columns import kept_name, matching
+from gicf_jobs.sources.columns import kept_name
 from gicf_jobs.sources.delta_tables import is_delta
+from gicf_jobs.sources.names import matching
 from gicf_jobs.sources.parquet_files import ParquetFiles
 from gicf_jobs.sources.settings import InputSettings
 from gicf_jobs.sources.source import open_source
@@ -37,7 +38,7 @@ class ScoresTable:
 
     def column(self, by: str) -> str:
         """The table's name for the column that the user calls `by`."""
-        for name in (kept_name(by, {*COLUMNS[self.unit], "topic"} & set(self.columns) - set(self.kept)), by):
+        for name in (kept_name(by, {*COLUMNS[self.unit], "topic", "field"} & set(self.columns) - set(self.kept)), by):
             if found := matching(name, self.columns):
                 return self.columns[found[0]]
         held = f"It keeps: {', '.join(self.kept)}." if self.kept else "It keeps none of the source's."

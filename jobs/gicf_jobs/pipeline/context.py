@@ -6,6 +6,7 @@ from typing import Any
 
 from pyspark.sql import SparkSession
 
+from gicf_core.errors import NoRatingsError
 from gicf_core.model import SentimentModel
 from gicf_jobs.base.drafts import Draft
 from gicf_jobs.base.outputs import Output
@@ -28,6 +29,8 @@ class Context:
     teacher: SentimentModel | None = None
     test: Source | None = None
     by: str | None = None
+    untrainable: NoRatingsError | None = None
+    """Why no model can be trained, where the columns alone show it."""
 
     @property
     def languages(self) -> dict[str, float]:

@@ -19,6 +19,10 @@ def open_rated(name: str, settings: InputSettings) -> Source:
     return open_source(name, settings, need_rating=True)
 
 
+def open_unrated(name: str, settings: InputSettings) -> Source:
+    return open_source(name, settings)
+
+
 def open_context(
     settings: Settings,
     name: str | None,

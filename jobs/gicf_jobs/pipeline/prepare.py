@@ -8,7 +8,7 @@ import pyarrow as pa
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from gicf_core.errors import InputError
+from gicf_core.errors import NoRatingsError
 from gicf_core.languages import READ_CHARS, describe_shares, language_shares
 from gicf_core.text.splitting import Splitter
 from gicf_core.text.tokens import Style, tokeniser
@@ -154,13 +154,13 @@ def count_vocabulary(prepared: DataFrame, min_count: int) -> list[str]:
     return [row["word"] for row in counts.orderBy(F.desc("count"), "word").limit(MAX_WORDS).collect()]
 
 
-def _too_few(name: str, reviews: Reviews, negative: int, positive: int) -> InputError:
+def _too_few(name: str, reviews: Reviews, negative: int, positive: int) -> NoRatingsError:
     if missing := [side for side, count in (("negative", negative), ("positive", positive)) if not count]:
-        return InputError(
+        return NoRatingsError(
             f"{name} has no {' and no '.join(missing)} reviews on the scale {reviews.scale}, and training needs both "
             "classes. If the scale is wrong, set input.rating_scale."
         )
-    return InputError(
+    return NoRatingsError(
         f"Too few reviews to train on: {negative:,} negative and {positive:,} positive. Each class needs "
         f"{MIN_TRAINING} for training and {MIN_VALIDATION} among those held out by a hash of their text, which takes "
         "about 30 different ones. A few hundred give far better scores."

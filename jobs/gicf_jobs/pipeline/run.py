@@ -3,27 +3,29 @@
 from dataclasses import replace
 from typing import Any
 
-from gicf_core.errors import InputError
+from gicf_core.errors import InputError, NoRatingsError
+from gicf_core.manifest import MANIFEST_FILE
 from gicf_core.metrics import measure
 from gicf_core.model import SentimentModel
 from gicf_jobs.base import console
 from gicf_jobs.base.drafts import copy_output, drafting
 from gicf_jobs.base.outputs import SUCCESS_FILE, Output
+from gicf_jobs.base.storage import Location
 from gicf_jobs.config import Settings
 from gicf_jobs.inference.evaluation import as_metrics, describe_figures, score_rated_reviews, verdict_figures
 from gicf_jobs.inference.tables import open_scores
 from gicf_jobs.pipeline import embed, prepare, score, train
 from gicf_jobs.pipeline.context import Context, Job
-from gicf_jobs.pipeline.opening import check_encoder, open_context
+from gicf_jobs.pipeline.opening import check_encoder, open_context, open_unrated
 from gicf_jobs.pipeline.pretrain import job as pretrain
 from gicf_jobs.pipeline.pretrain import teach
 from gicf_jobs.report.job import write_report
 from gicf_jobs.report.rendering import REPORT_FILE, read_stamp
-from gicf_jobs.sources.columns import is_position
+from gicf_jobs.sources.names import is_position
 from gicf_jobs.sources.ratings import RatingScale
 from gicf_jobs.topics.catalogue import CATALOGUE_FILE, Catalogue
 from gicf_jobs.topics.job import is_edited, write_topics
-from gicf_jobs.tracking.models import load_model, log_model
+from gicf_jobs.tracking.models import STARTER, load_model, log_model
 from gicf_jobs.tracking.runs import Result, Run, track
 
 STEPS = ("prepare", "pretrain", "embed", "train")
@@ -33,12 +35,37 @@ NOTHING_SCORED = {"reviews_read": 0, "reviews_scored": 0, "reviews_reused": 0, "
 def run(
     settings: Settings, name: str, workdir: str, test: str | None, by: str | None, scoring: bool, command: str = "run"
 ) -> Result:
-    context = open_context(settings, name, workdir, by, test)
+    try:
+        context = open_context(settings, name, workdir, by, test)
+    except NoRatingsError as error:
+        if not _may_use_starter(settings, Location.parse(workdir), scoring) or test:
+            raise
+        context = replace(open_context(settings, name, workdir, by, test, open_unrated), untrainable=error)
     if scoring:
         read_stamp(context.workdir / REPORT_FILE)
     check_encoder(context)
     with track(context.settings, command) as run:
         return run_all(context, run, scoring)
+
+
+def _may_use_starter(settings: Settings, workdir: Location, scoring: bool) -> bool:
+    """Never in place of a model that was trained here: its ratings vanishing overnight is a fault."""
+    return scoring and settings.preset != "paper" and not (workdir / train.JOB.folder / MANIFEST_FILE).exists()
+
+
+def _train_or_starter(context: Context, run: Run, scoring: bool) -> SentimentModel:
+    try:
+        if context.untrainable:
+            raise context.untrainable
+        model = run_steps(context, run)
+    except NoRatingsError as error:
+        if not _may_use_starter(context.settings, context.workdir, scoring):
+            raise
+        console.warn(f"No model is trained, and the general `{STARTER}` model scores these reviews. {error}")
+        run.set_tags({"gicf.preset": STARTER})
+        model = load_model(STARTER, context.settings)
+    assert model
+    return model
 
 
 def run_one(settings: Settings, step: str, name: str | None, workdir: str, test: str | None, by: str | None) -> Result:
@@ -51,8 +78,7 @@ def run_one(settings: Settings, step: str, name: str | None, workdir: str, test:
 
 def run_all(context: Context, run: Run, scoring: bool) -> Result:
     """Train, measure on the test reviews, score the input and report on it."""
-    model = run_steps(context, run)
-    assert model
+    model = _train_or_starter(context, run, scoring)
     summary = _log_and_measure(context, run, model)
     counts, rejected = _score_input(context, model, run) if scoring else (NOTHING_SCORED, {})
     if scoring:
@@ -182,6 +208,6 @@ def _answer(context: Context, model: SentimentModel, run: Run) -> Result:
             found = write_topics(table, folder, column, given, None, context.settings, run)
         except InputError as error:
             console.warn(f"The run goes on without topics. {error}")
-    scale = RatingScale(*model.manifest["rating_scale"])
+    scale = None if model.manifest["preset"] == STARTER else RatingScale(*model.manifest["rating_scale"])
     write_report(table, target, column, scale, Output.read(folder) if found else None, context.settings, run)
     return {**found, "report": str(target)}

@@ -70,7 +70,7 @@ def score(
         spark = spark_for(settings.spark, target)
         reviews = take_in(spark, source)
         rejects = Rejects(draft.folder / REJECTED_FOLDER / run.id, settings.input.max_sentences)
-        scorer = Scorer(spark, model, unit)
+        scorer = Scorer(spark, model, unit, reviews.columns.texts)
         with spark_progress(spark, "score"):
             even, tasks = reviews.accepted, scorer.shipped.tasks_for(spark, reviews.text_chars)
             if scorer.shipped.is_transformer or assigner or not _splits_well(source, task_slots(spark)):

@@ -11,7 +11,7 @@ from gicf_jobs.report.content import gather
 from gicf_jobs.report.quality import measured_quality
 from gicf_jobs.report.rendering import REPORT_FILE, page_identity, read_stamp, render
 from gicf_jobs.report.topics import open_topics
-from gicf_jobs.sources.parquet_files import first_values
+from gicf_jobs.sources.parquet_files import first_rows
 from gicf_jobs.sources.ratings import RatingScale
 from gicf_jobs.spark.session import spark_progress, start_spark
 from gicf_jobs.tracking.runs import Result, Run, track
@@ -41,7 +41,7 @@ def write_report(
     run: Run,
 ) -> None:
     """`by` is a column of the table. Without `scale`, the ratings decide it."""
-    model_id = next((each for file in table.files.files for each in first_values(file, "model_id") if each), "")
+    model_id = next((each for file in table.files.files for each in first_rows(file)["model_id"] if each), "")
     quality = {"model_id": model_id, "sets": measured_quality(run, model_id)}
     made_from = identity(
         [table.fingerprint, by, str(scale), quality, __version__, page_identity(), topics and topics.summary]

@@ -6,7 +6,7 @@ from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from dateutil import parser
 
@@ -43,7 +43,10 @@ YEARS = range(1900, 2200)
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)?(?:[eE]\+?\d\d?)?")
 _DAY_AND_MONTH = re.compile(r"(?<![\w:./+-])(\d\d?)[./ -] ?(\d\d?)[./ ,-] ?(\d{4}|\d\d)(?![\d:])")
-_LEAD_IN = re.compile(r"^(?:reviewed|written|posted|published|updated|date of \w+)(?:.* on)?:? ", re.I)
+_LEAD_IN = re.compile(r"^[^\W\d][^\d]*(?: on| am| le| el|:) |^(?:reviewed|written|posted|published|updated) ", re.I)
+_NAMED_MONTH = re.compile(r"(?:\b\d\d?\w{0,2}\.? (?:de |of )?)?[^\W\d]{3,}\.?,? (?:de |\d\d?\w{0,2},? )?\d{4}\b")
+_RELATIVE = re.compile(r"(?:edited )?(?:(?:\w+ ){1,3}ago|(?:vor|il y a|hace) \w+ \w+|yesterday|today|last \w+)", re.I)
+_LANGUAGES = ["en", "de", "fr", "es", "it", "pt", "nl", "pl", "sv", "tr", "ru", "id"]
 _ZONE_HOURS = {"EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7}
 _ZONE_HOURS |= {"BST": 1, "CET": 1, "CEST": 2, "JST": 9}
 
@@ -64,7 +67,23 @@ def parse_date(written: str | None) -> Readings | None:
         if match := _DAY_AND_MONTH.search(plain):
             return Readings(_reordered(match, 1, 2), _reordered(match, 2, 1))
         moment = _spelled_out(plain)
+        if moment is None and len(found := _NAMED_MONTH.findall(plain)) == 1 and not re.search(r"\d:\d", plain):
+            moment = _in_any_language(found[0])
     return Readings(moment, moment)
+
+
+def is_relative(written: str) -> bool:
+    """Such a date counts from the day of the export, which the file does not state."""
+    return _RELATIVE.fullmatch(written) is not None
+
+
+@lru_cache(maxsize=16_384)
+def _in_any_language(date: str) -> int | None:
+    import dateparser  # Slow to load and to run, so it gets only what dateutil cannot read.
+
+    wanted: Any = {"PARSERS": ["absolute-time"], "REQUIRE_PARTS": ["month", "year"], "PREFER_DAY_OF_MONTH": "first"}
+    moment = dateparser.parse(date, languages=_LANGUAGES, settings=wanted)
+    return _microseconds(moment) if moment else None
 
 
 def settle_order(only_day_first: int, only_month_first: int) -> DateOrder | None:

@@ -11,17 +11,11 @@ from itertools import islice
 from typing import TextIO
 
 from gicf_core.errors import InputError
-from gicf_jobs.sources.columns import count_known, is_position, names_text
 from gicf_jobs.sources.decoding import SAMPLE_SIZE, describe_encoding, open_text
+from gicf_jobs.sources.headers import column_names, find_header, header_strength, whole_header
 from gicf_jobs.sources.listing import File
-from gicf_jobs.sources.records import (
-    MAX_RECORD_CHARS,
-    Contents,
-    Record,
-    column_names,
-    find_header,
-    header_strength,
-)
+from gicf_jobs.sources.names import count_known, is_position, names_text
+from gicf_jobs.sources.records import MAX_RECORD_CHARS, MISSING, Contents, Record
 from gicf_jobs.sources.rejections import MALFORMED, REPEATED_HEADER
 from gicf_jobs.sources.settings import InputSettings, Quoting
 
@@ -72,15 +66,12 @@ def read_delimited(file: File, encoding: str, settings: InputSettings, search_li
     dialect = Dialect(separator, settings.quoting or "double")
     rows, last_lines = _sample_rows(head, dialect, skip=bool(declared))
     header_row = find_header(rows, settings)
-    header = [] if header_row is None else rows[header_row]
-    skip = int(bool(declared)) if header_row is None else last_lines[header_row]
-    body = rows if header_row is None else rows[header_row + 1 :]
-
-    naming = header or next(iter(rows), [])
+    naming = next(iter(rows[header_row or 0 :]), [])
     if len(naming) > 1 and all(cell.startswith(" ") for cell in naming[1:]):
         dialect = replace(dialect, padded=True)
         rows, _ = _sample_rows(head, dialect, skip=bool(declared))
-        header, body = ([], rows) if header_row is None else (rows[header_row], rows[header_row + 1 :])
+    header, last = ([], -1) if header_row is None else whole_header(rows, header_row)
+    skip, body = last_lines[last] if header else int(bool(declared)), rows[last + 1 :]
     shape = _shape(header, body)
     if settings.quoting is None:
         dialect = _detect_quoting(_first_quoted_lines(file, encoding, skip, search_limit), dialect, shape)
@@ -240,6 +231,8 @@ def _records(
                 raise _unclosed_quote(file, line, "If the quote is meant, set input.quoting=double.")
             elif len(header) > 1 and row[1:] == header[1:] and row[0].lstrip("\ufeff") == header[0]:
                 yield Record(line, [dialect.separator.join(row)], REPEATED_HEADER)
+            elif "NA" in row and '"NA"' not in feed.last_line:
+                yield Record(line, [MISSING if cell == "NA" else cell for cell in row])
             else:
                 yield Record(line, row)
 

@@ -10,7 +10,7 @@ import pyarrow as pa
 from gicf_core.errors import InputError
 from gicf_jobs.base.storage import Location
 from gicf_jobs.sources.columns import choose_columns
-from gicf_jobs.sources.parquet_files import ParquetFiles, first_values, leaves
+from gicf_jobs.sources.parquet_files import ParquetFiles, first_rows, leaves
 from gicf_jobs.sources.rejections import NoReviewsError
 from gicf_jobs.sources.settings import Request
 
@@ -44,7 +44,7 @@ def open_delta(name: str, location: Location, request: Request) -> tuple[Parquet
         raise _refusal(name, "partition values that are not in its folder names")
 
     names = [column for column, _ in leaves(pa.schema(table.schema().to_arrow()))]
-    columns = choose_columns(name, names, request, lambda column: first_values(files[0], column))
+    columns = choose_columns(name, names, request, first_rows(files[0]))
     base = location if partition_keys else None
     reader = ParquetFiles(files, base, columns, spark_schema=table.schema().to_json())
     notes = [f"Reading {name}: Delta table, version {table.version()}.", *columns.notes]

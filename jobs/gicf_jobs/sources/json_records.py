@@ -3,16 +3,18 @@
 import io
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, TextIO
 
 import ijson
 
 from gicf_core.errors import InputError
-from gicf_jobs.sources.columns import names_rating, names_text
+from gicf_core.text.prose import word_count
 from gicf_jobs.sources.decoding import SAMPLE_SIZE, describe_encoding, open_text
 from gicf_jobs.sources.listing import File
+from gicf_jobs.sources.names import names_rating, names_text
 from gicf_jobs.sources.records import MAX_RECORD_CHARS, Contents, Record, as_text
 from gicf_jobs.sources.rejections import MALFORMED, TOO_LONG
 from gicf_jobs.sources.settings import InputSettings
@@ -28,34 +30,67 @@ def read_json(file: File, encoding: str, settings: InputSettings) -> Contents:
     with open_text(file, encoding) as text:
         head = text.read(SAMPLE_SIZE).lstrip()
     shown = describe_encoding(encoding, settings.encoding)
-    path = _path_to_reviews(file, head, settings)
+    events = _first_events(head)
+    path = _path_to_reviews(file, head, events, settings)
+    if not path and (owner := _owner_of_keys(events)) is not None:
+        return Contents(f"JSON, {shown}, keyed by id", None, _document_records(file, encoding, owner, None))
+    words: Counter[str] = Counter()
+    for prefix, event, value in events:
+        words[_field(prefix)] += word_count([str(value)]) if event == "string" else 0
+    if "." in path and settings.text_col is None and not any(names_text(name, settings) for name in +words):
+        # The field with the most words stands for the text, to find the list of reviews by.
+        settings = settings.model_copy(update={"text_col": [name for name, _ in (+words).most_common(1)] or None})
+        path = _path_to_reviews(file, head, events, settings)
     if not path and not re.match(r'\{\s*[\r\n]\s*"|\{.*[,{\[]\s*[\r\n]\s+"', head):
         return Contents(f"JSON Lines, {shown}", None, _line_records(file, encoding))
     under = f", reviews under '{path.removesuffix('.item')}'" if "." in path else ""
     return Contents(f"JSON, {shown}{under}", None, _document_records(file, encoding, path, settings))
 
 
-def _path_to_reviews(file: File, head: str, settings: InputSettings) -> str:
+def _first_events(head: str) -> list[_Event]:
+    events: list[_Event] = []
+    parsable = re.sub(r"NaN|-?Infinity", "0", head)  # Python writes these, and they would end the search early.
+    with suppress(ijson.JSONError, UnicodeError):  # the sample ends anywhere
+        events.extend(ijson.parse(io.BytesIO(parsable.encode(errors="replace")), multiple_values=True))
+    return events
+
+
+def _field(prefix: str) -> str:
+    return prefix.rpartition("item.")[2]
+
+
+def _owner_of_keys(events: Sequence[_Event]) -> str | None:
+    """ijson's name for the object that holds reviews under their ids, in a lone document."""
+    objects = [prefix for prefix, event, _ in events if event == "start_map" and "item" not in prefix.split(".")]
+    owners = Counter(owner for owner, _, key in (each.rpartition(".") for each in objects) if re.search(r"\d", key))
+    is_flat = any(
+        event == "string" and "." not in prefix and word_count([str(value)]) > 2 for prefix, event, value in events
+    )
+    return (
+        owners.most_common(1)[0][0]
+        if owners and objects.count("") == 1 and not (is_flat and owners.total() < 2)
+        else None
+    )
+
+
+def _path_to_reviews(file: File, head: str, events: Sequence[_Event], settings: InputSettings) -> str:
     """ijson's name for the outermost objects that have a text field; empty for the top level."""
     with_text, rated, lists, documents, by_column = [], set(), [], 0, False
     empty: list[str] = []
-    with suppress(ijson.JSONError, UnicodeError):  # the sample ends anywhere
-        parsable = re.sub(r"NaN|-?Infinity", "0", head)  # Python writes these, and they would end the search early.
-        events = ijson.parse(io.BytesIO(parsable.encode(errors="replace")), multiple_values=True)
-        for prefix, event, _ in events:
-            parts = prefix.split(".")
-            depth = max((index for index, part in enumerate(parts, 1) if part == "item"), default=0)
-            if event == "string" and names_text(".".join(parts[depth:]), settings):
-                with_text.append(".".join(parts[:depth]))
-            elif event == "string" and len(parts) == 2 and names_text(parts[0], settings):
-                by_column |= parts[1] == "item" or parts[1].isdecimal()
-            elif event in ("string", "number") and names_rating(".".join(parts[depth:]), settings):
-                rated.add(".".join(parts[:depth]))
-            elif event == "start_map" and depth == len(parts):
-                lists.append(prefix)
-            elif event == "end_array":
-                empty.append(prefix)
-            documents += event == "start_map" and not prefix
+    for prefix, event, _ in events:
+        parts = prefix.split(".")
+        depth = max((index for index, part in enumerate(parts, 1) if part == "item"), default=0)
+        if event == "string" and names_text(".".join(parts[depth:]), settings):
+            with_text.append(".".join(parts[:depth]))
+        elif event == "string" and len(parts) == 2 and names_text(parts[0], settings):
+            by_column |= parts[1] == "item" or parts[1].isdecimal()
+        elif event in ("string", "number") and names_rating(".".join(parts[depth:]), settings):
+            rated.add(".".join(parts[:depth]))
+        elif event == "start_map" and depth == len(parts):
+            lists.append(prefix)
+        elif event == "end_array":
+            empty.append(prefix)
+        documents += event == "start_map" and not prefix
     if by_column and not with_text and documents == 1:
         raise InputError(f"{file}: this JSON is laid out by column. Save one object a review (orient='records').")
     if re.match(r"\[\s*]", head):
@@ -110,13 +145,17 @@ class _Utf8Blocks:
         return block.encode(errors="surrogateescape")
 
 
-def _document_records(file: File, encoding: str, path: str, settings: InputSettings) -> Iterator[Record]:
+def _document_records(file: File, encoding: str, path: str, settings: InputSettings | None) -> Iterator[Record]:
+    """Without `settings`, the path names an object whose values are the reviews."""
     number = 0
     with open_text(file, encoding) as text:
         blocks = _Utf8Blocks(text)
         try:
             options = {"multiple_values": True, "buf_size": _BLOCK_CHARS}
-            if "." in path:
+            if settings is None:
+                pairs = ijson.kvitems(blocks, path, **options)
+                values = ({"id": key, **value} if isinstance(value, dict) else value for key, value in pairs)
+            elif "." in path:
                 values = ijson.items(_with_one_list(ijson.parse(blocks, **options), file, path, settings), path)
             else:
                 values = ijson.items(blocks, path, **options)

@@ -59,6 +59,8 @@ def hash_rows(rows: DataFrame, columns: Columns, orders: Mapping[str, DateOrder 
     own = ["text", "rating.value", "date_us"]
     # As text, because a CSV file and a Parquet file of the same reviews differ in their types.
     kept = [f"nullif(cast(kept_{i} as string), '')" for i, _ in by_name]
+    if len(columns.texts) > 1:  # The rows show these names as their `field`.
+        kept.append(f"X'{'|'.join(columns.texts).encode().hex()}'")
     return dated.selectExpr("*", f"{_hash(own + kept)} as content", f"{_hash(own)} as own_content")
 
 

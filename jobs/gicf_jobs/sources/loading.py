@@ -8,6 +8,7 @@ import re
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import reduce
 
 from py4j.protocol import Py4JJavaError
 from pyspark import StorageLevel
@@ -17,11 +18,14 @@ from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
 from gicf_core.errors import InputError
+from gicf_core.fields import MARK, SEPARATOR
+from gicf_core.text.prose import READ_CHARS
 from gicf_jobs.sources import typed_values
 from gicf_jobs.sources.batches import ROW_SCHEMA_DDL, BatchReader
 from gicf_jobs.sources.columns import Columns, choose_columns
 from gicf_jobs.sources.credentials import scrub, secrets_in
-from gicf_jobs.sources.parquet_files import SAMPLED_IDS, ParquetFiles
+from gicf_jobs.sources.evidence import SAMPLED_ROWS
+from gicf_jobs.sources.parquet_files import ParquetFiles
 from gicf_jobs.sources.source import Source
 from gicf_jobs.sources.spark_tables import SparkTable
 from gicf_jobs.sources.text_files import TextFiles
@@ -99,26 +103,30 @@ def read_parquet(spark: SparkSession, parquet: ParquetFiles) -> DataFrame:
 
 
 def _load_parquet(spark: SparkSession, name: str, parquet: ParquetFiles) -> DataFrame:
-    frame = read_parquet(spark, parquet)
-    fields = typed_values.fields_of(frame.schema, parquet.nanosecond_columns)
     path, row = F.col("_metadata.file_path"), F.col("_metadata.row_index") + 1
     # As much of the path as tells the files apart, so that moving the folder keeps generated ids.
     parts = [file.path.split("/") for file in parquet.files]
     depth = next(n for n in range(1, 1000) if len({tuple(each[-n:]) for each in parts}) == len(parts))
     position = F.concat_ws(":", F.substring_index(path, "/", -depth), row)
     place = F.lit(str(parquet.files[0])) if len(parts) == 1 else path
-    return _select(name, frame, fields, parquet.columns, F.concat_ws(":", place, row), position)
+
+    def rows_of(group: ParquetFiles) -> DataFrame:
+        frame = read_parquet(spark, group)
+        fields = typed_values.fields_of(frame.schema, group.nanosecond_columns)
+        return _select(name, frame, fields, parquet.columns, F.concat_ws(":", place, row), position)
+
+    return reduce(lambda one, other: one.union(other), map(rows_of, parquet.alike or [parquet]))
 
 
 def _load_table(spark: SparkSession, source: Source, table: SparkTable) -> tuple[DataFrame, Columns]:
     reader = spark.read.options(**table.options)
     frame = reader.format(table.format).load(table.target) if table.format else reader.table(table.target or "")
     fields = typed_values.fields_of(frame.schema)
-
-    def first_values(name: str) -> list[str | None]:
-        return [row[0] for row in frame.select(typed_values.as_id(fields[name])).take(SAMPLED_IDS)]
-
-    columns = choose_columns(source.name, list(fields), source.request, first_values)
+    first = frame.select(*(F.substring(each.column.cast("string"), 1, READ_CHARS) for each in fields.values())).take(
+        SAMPLED_ROWS
+    )
+    sample = dict(zip(fields, zip(*first, strict=True), strict=False))
+    columns = choose_columns(source.name, list(fields), source.request, sample)
     rows = _select(source.name, frame, fields, columns, F.lit(source.name), F.lit(None).cast("string"))
     if table.format and not table.location:
         # A live database is read once, so that the rows scored are the rows counted. The filter is always
@@ -132,16 +140,18 @@ def _select(
 ) -> DataFrame:
     if missing := [column for column in columns.used if column not in fields]:
         raise InputError(f"{name}: Spark finds no column '{missing[0]}'. Do the files' columns differ in case?")
-    text = fields[columns.text]
-    if not typed_values.is_text(text) and columns.text not in columns.ids:  # `forget` reads only ids.
-        kind = text.type.simpleString()
-        raise InputError(f"{name}: the column '{columns.text}' holds {kind}, not text. Set --text-col.")
+    for column in columns.texts:
+        if not typed_values.is_text(fields[column]) and column not in columns.ids:  # `forget` reads only ids.
+            kind = fields[column].type.simpleString()
+            raise InputError(f"{name}: the column '{column}' holds {kind}, not text. Set --text-col.")
+    texts = [fields[column].column.cast("string") for column in columns.texts]
+    joined = F.concat_ws(SEPARATOR, *(F.translate(F.coalesce(text, F.lit("")), MARK, " ") for text in texts))
     rating, date, updated = (fields[c] if c else None for c in (columns.rating, columns.date, columns.updated))
     return frame.select(
         source.alias("source"),
         position.alias("position"),
         F.lit(None).cast("string").alias("damage"),
-        text.column.cast("string").alias("text"),
+        (joined if len(texts) > 1 else texts[0]).alias("text"),
         typed_values.as_rating(rating).alias("rating"),
         typed_values.as_readings(date).alias("date"),
         typed_values.as_readings(updated).alias("updated"),

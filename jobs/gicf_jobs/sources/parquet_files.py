@@ -1,9 +1,11 @@
 """Parquet files, checked from their footers before Spark reads them."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from itertools import islice
 from urllib.parse import unquote
 
 import pyarrow as pa
@@ -12,14 +14,13 @@ import pyarrow.parquet as pq
 from gicf_core.errors import InputError
 from gicf_jobs.base.storage import Location
 from gicf_jobs.sources.columns import Columns, choose_columns
+from gicf_jobs.sources.evidence import SAMPLED_ROWS, Sample
 from gicf_jobs.sources.listing import File, common_folder, spread
-from gicf_jobs.sources.records import as_text
 from gicf_jobs.sources.rejections import NoReviewsError
 from gicf_jobs.sources.settings import Request
 
 CHECKED_FOOTERS = 2_000
 FOOTER_THREADS = 16
-SAMPLED_IDS = 1_000
 _SPARK_TYPES = {
     ("BYTE_ARRAY", "String"): "string",
     ("BOOLEAN", "None"): "boolean",
@@ -45,6 +46,8 @@ class ParquetFiles:
     """As JSON, where it is known without the Spark job that infers it."""
     row_groups: int = 0
     """About how many pieces Spark can read side by side."""
+    alike: Sequence["ParquetFiles"] = ()
+    """Where the files differ in a column's type, the groups that Spark can read together."""
 
 
 def is_parquet(file: File) -> bool:
@@ -56,37 +59,41 @@ def open_parquet(name: str, files: Sequence[File], request: Request) -> tuple[Pa
     for file in files:
         if file.location.name.startswith(("_", ".")):
             raise InputError(f"{file}: Spark skips Parquet files whose name starts with _ or a dot. Rename it.")
-    with ThreadPoolExecutor(FOOTER_THREADS) as threads:
-        checked = spread(files, CHECKED_FOOTERS)
-        footers = dict(zip(checked, threads.map(_footer, checked), strict=True))
-    schemas = {file: footer.schema.to_arrow_schema() for file, footer in footers.items()}
+    footers = _footers(spread(files, CHECKED_FOOTERS))
     if len(footers) == len(files) and not any(footer.num_rows for footer in footers.values()):
         raise NoReviewsError(name, "It has no rows.")
-    types = {file: dict(leaves(schema)) for file, schema in schemas.items()}
+    types = {file: _types(footer) for file, footer in footers.items()}
     base, partition_keys = _partitioning(files)
     names = list(dict.fromkeys([*(column for each in types.values() for column in each), *partition_keys]))
-    columns = choose_columns(name, names, request, lambda column: first_values(files[0].location, column))
+    fullest = max(footers, key=lambda file: min(footers[file].num_rows, SAMPLED_ROWS))
+    columns = choose_columns(name, names, request, first_rows(fullest.location))
     for file, found in types.items():
-        if columns.text not in found and columns.text not in partition_keys:
-            raise InputError(f"{file}: no column named '{columns.text}', where the other files have one.")
-    in_nanoseconds = frozenset(column for each in types.values() for column in each if _is_nanoseconds(each[column]))
-    for file, found in types.items():
-        used = in_nanoseconds.intersection(columns.used, found)
-        if mixed := [column for column in used if not _is_nanoseconds(found[column])]:
-            raise InputError(
-                f"{file}: '{mixed[0]}' is {found[mixed[0]]}, where other files hold nanoseconds, and Spark cannot "
-                "read both. Save the files with one type, or leave the column out, as with --date-col none."
-            )
+        if missing := [text for text in columns.texts if text not in found and text not in partition_keys]:
+            raise InputError(f"{file}: no column named '{missing[0]}', where the other files have one.")
 
-    reader = ParquetFiles(
-        [file.location for file in files],
-        base,
-        columns,
-        spark_schema=_plain_schema(list(footers.values()), columns.used, partition_keys),
-        row_groups=sum(footer.num_row_groups for footer in footers.values()) * len(files) // len(footers),
-        merge_schemas=len({tuple(each) for each in types.values()}) > 1,
-        nanosecond_columns=in_nanoseconds,
-    )
+    def described(group: Mapping[File, pq.FileMetaData]) -> ParquetFiles:
+        kinds = [types.get(file) or _types(footer) for file, footer in group.items()]
+        return ParquetFiles(
+            [file.location for file in group],
+            base,
+            columns,
+            spark_schema=_plain_schema(list(group.values()), columns.used, partition_keys),
+            row_groups=sum(footer.num_row_groups for footer in footers.values()) * len(files) // len(footers),
+            merge_schemas=len({tuple(each) for each in kinds}) > 1,
+            nanosecond_columns=frozenset(column for each in kinds for column in each if _is_nanoseconds(each[column])),
+        )
+
+    reader = replace(described(footers), files=[file.location for file in files])
+    by_column = {column: [each[column] for each in types.values() if column in each] for column in columns.used}
+    if mixed := {
+        column: kinds[0]
+        for column, kinds in by_column.items()
+        if len(set(kinds)) > 1 and any(map(pa.types.is_temporal, kinds))
+    }:
+        groups: dict[tuple[pa.DataType, ...], dict[File, pq.FileMetaData]] = {}
+        for file, footer in _footers(files).items():
+            groups.setdefault(tuple(map(_types(footer).get, mixed, mixed.values())), {})[file] = footer
+        reader = replace(reader, alike=[described(group) for group in groups.values()])
     count = f"{len(files):,} files; " if len(files) > 1 else ""
     return reader, [f"Reading {name}: {count}Parquet.", *columns.notes]
 
@@ -104,12 +111,27 @@ def leaves(fields: Sequence[pa.Field], prefix: str = "") -> Iterator[tuple[str, 
             yield prefix + field.name, field.type
 
 
-def first_values(location: Location, column: str) -> list[str | None]:
+def first_rows(location: Location) -> Sample:
     with location.open() as stream:
-        batch = next(pq.ParquetFile(stream).iter_batches(SAMPLED_IDS, columns=[column]), None)
-    if batch is None or column not in batch.schema.names:
-        return []
-    return [as_text(value) for value in batch[column].to_pylist()]
+        table = pa.Table.from_batches(
+            islice((file := pq.ParquetFile(stream)).iter_batches(SAMPLED_ROWS), 1), file.schema_arrow
+        )
+    while any(pa.types.is_struct(kind) for kind in table.schema.types):
+        table = table.flatten()
+    sample = {}
+    for name, column in zip(table.column_names, table.columns, strict=True):
+        with suppress(pa.ArrowException):  # Lists, maps and bytes that are not text.
+            sample[name] = column.cast(pa.string()).to_pylist()
+    return sample
+
+
+def _types(footer: pq.FileMetaData) -> dict[str, pa.DataType]:
+    return dict(leaves(footer.schema.to_arrow_schema()))
+
+
+def _footers(files: Sequence[File]) -> dict[File, pq.FileMetaData]:
+    with ThreadPoolExecutor(FOOTER_THREADS) as threads:
+        return dict(zip(files, threads.map(_footer, files), strict=True))
 
 
 def _plain_schema(footers: Sequence[pq.FileMetaData], used: Sequence[str], keys: Sequence[str]) -> str | None:

@@ -18,10 +18,9 @@ STRAY_SHARE = 0.01
 ENOUGH_RATINGS = 50
 
 _NUMBER = r"[+-]?(?:\d+(?:[.,]\d+)?|[.,]\d+)(?:e[+-]?\d+)?"
-_UNIT = r"(?:[ -]*(?:stars?|bubbles?|points?|sterne?n?|étoiles?|estrellas?|stelle|[*★⭐]))?"
-_WRITTEN = re.compile(
-    rf"(?:rated |rating:? )?({_NUMBER}){_UNIT}(?: ?(?:/|out of|of|von|sur|de|su) ?({_NUMBER}){_UNIT}|( ?%))?"
-)
+_UNIT = r"(?:[ -]*(?:stars?|bubbles?|points?|sterne?n?|étoiles?|estrellas?|stelle|[*★⭐])(?: rating)?)?"
+_LABEL = r"(?:rated |(?:rating|overall):? ?)?"
+_WRITTEN = re.compile(rf"{_LABEL}({_NUMBER}){_UNIT}(?: ?(?:/|out of|of|von|sur|de|su) ?({_NUMBER}){_UNIT}|( ?%))?")
 _SCALE = re.compile(r"\s*(-?\d+(?:\.\d+)?)\s*(?:-|\.\.|to|,)\s*(-?\d+(?:\.\d+)?)\s*")
 _NUMERALS = {"one": 1, "two": 2, "three": 3, "four": 4, "five": 5}
 _NUMERALS |= {"six": 6, "seven": 7, "eight": 8, "nine": 9, "ten": 10}
@@ -38,9 +37,9 @@ class Rating(NamedTuple):
 _WORDS = {
     word: rating
     for rating, words in {
-        Rating(1, 1): "positive,pos,true,yes,recommended,liked,like,thumbs up,fresh",
+        Rating(1, 1): "positive,pos,true,yes,recommended,liked,like,thumbs up,fresh,✅,✔,✓,👍",
         Rating(0.5, 1): "neutral,mixed",
-        Rating(0, 1): "negative,neg,false,no,not recommended,disliked,dislike,thumbs down,rotten",
+        Rating(0, 1): "negative,neg,false,no,not recommended,disliked,dislike,thumbs down,rotten,❌,✗,✘,👎",
         Rating(5, 5): "excellent,very positive,very satisfied",
         Rating(4, 5): "very good,great,good,satisfied",
         Rating(3, 5): "average,ok,okay,fair",
@@ -133,7 +132,7 @@ def _likely_bottom(counts: Mapping[float, int], top: float) -> float:
         # Beside zeros, a rare -1 marks an unlabelled row.
         negatives = sum(count for value, count in counts.items() if value < 0)
         return -1 if negatives > STRAY_SHARE * sum(counts.values()) or (negatives and 0 not in counts) else 0
-    if top == 100 or (top == 4 and 0 in counts):
+    if top == 100 or (top in (4, 10) and 0 in counts):
         return 0
     if top == 50:
         return 10

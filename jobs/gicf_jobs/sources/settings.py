@@ -15,8 +15,8 @@ DateOrder = Literal["day-first", "month-first"]
 
 
 class InputSettings(Section):
-    text_col: str | None = None
-    """The review's text: a column name, or a position from 1. Default: detected."""
+    text_col: str | list[str] | None = None
+    """The review's text: a column name or a position from 1, or a list of them. Default: detected."""
     rating_col: str | None = None
     """The rating's column, or `none`. Default: detected."""
     date_col: str | None = None
@@ -50,7 +50,11 @@ class InputSettings(Section):
     header: bool | None = None
     """Whether a row names the columns. Default: detected."""
     sheet: str | None = None
-    """The workbook's sheet. Default: the one that has a text column."""
+    """The workbook's sheet. Default: all that have a text column, if their columns are the same."""
+
+    @property
+    def text_cols(self) -> list[str]:
+        return [self.text_col] if isinstance(self.text_col, str) else self.text_col or []
 
     def public(self) -> dict[str, Any]:
         """The settings as they may be logged or stored."""
@@ -60,6 +64,12 @@ class InputSettings(Section):
     @classmethod
     def _one_or_many(cls, value: object) -> object:
         return [value] if isinstance(value, str | int) else value
+
+    @field_validator("text_col")
+    @classmethod
+    def _one_as_text(cls, value: str | list[str] | None) -> str | list[str] | None:
+        """So that a source's fingerprint does not depend on how its one column was given."""
+        return next(iter(value), None) if isinstance(value, list) and len(value) < 2 else value
 
     @field_validator("rating_scale")
     @classmethod

@@ -9,22 +9,24 @@ from dataclasses import dataclass, replace
 from itertools import chain
 from typing import NamedTuple
 
+from gicf_core import fields
 from gicf_core.errors import InputError
-from gicf_jobs.sources.columns import Columns, choose_columns, fold, matching, same_role
+from gicf_jobs.sources.columns import Columns, choose_columns
 from gicf_jobs.sources.dates import Readings, parse_date
 from gicf_jobs.sources.decoding import UNDECODABLE, detect_encoding, open_bytes, open_text
 from gicf_jobs.sources.delimited import read_delimited
+from gicf_jobs.sources.evidence import SAMPLED_ROWS
 from gicf_jobs.sources.imdb_folders import read_imdb_review
 from gicf_jobs.sources.json_records import read_json
 from gicf_jobs.sources.listing import FORMATS_BY_SUFFIX, File, common_folder, spread
+from gicf_jobs.sources.names import fold, matching, same_role
 from gicf_jobs.sources.ratings import Rating, parse_rating
-from gicf_jobs.sources.records import Contents, Record, as_text
+from gicf_jobs.sources.records import MISSING, Contents, Record, as_text
 from gicf_jobs.sources.rejections import BAD_ENCODING, EXCERPT_CHARS, MALFORMED, NoReviewsError
 from gicf_jobs.sources.settings import InputSettings, Request
 
 IMDB_FORMAT = "aclimdb"
 SAMPLED_FILES = 8
-SAMPLED_RECORDS = 1_000
 SAMPLED_CHARS = 2_000_000
 # How far the driver looks for the first accent or quote. Executors look through the whole file.
 DRIVER_SEARCH_LIMIT = 4 * 1024 * 1024
@@ -61,23 +63,25 @@ class TextFiles:
                 return
             pick = _picker(file, contents, sample, self.columns)
             path, name = str(file), file.location.path[len(self.folder) + 1 :]
-            previous, repeats = 0, 0
+            previous, repeats = "", 0
             for record in chain(sample, contents.records):
-                previous, repeats = record.number, repeats + 1 if record.number == previous else 0
-                position = f"{name}:{record.number}" + (f".{repeats}" if repeats else "")
-                yield self._row(f"{path}:{record.number}", position, record, pick)
+                place = f"{record.sheet}{record.number}"
+                previous, repeats = place, repeats + 1 if place == previous else 0
+                position = f"{name}:{place}" + (f".{repeats}" if repeats else "")
+                yield self._row(f"{path}:{place}", position, record, pick)
 
     def _row(self, source: str, position: str, record: Record, pick: _Picker) -> Row:
         if record.damage:
             return Row(source, position, record.damage, _excerpt(*record.values))
         columns = self.columns
         values = pick(record)
-        if isinstance(values[columns.text], list):
-            return Row(source, position, MALFORMED, _excerpt(values[columns.text]))
+        for name in columns.texts:
+            if isinstance(values[name], list):
+                return Row(source, position, MALFORMED, _excerpt(values[name]))
         # One character over the limit is enough to get the review rejected.
         limit = self.settings.max_review_chars + 1
         cells: dict[str | None, str] = {name: as_text(value) or "" for name, value in values.items()}
-        text = cells[columns.text][:limit]
+        text = fields.join(["" if values[name] is MISSING else cells[name] for name in columns.texts])[:limit]
         ids = [_trimmed(cells[name]) for name in columns.ids]
         kept = [_trimmed(cells[name]) for name in columns.kept.values()]
         if any(map(_is_undecodable, [text, *ids, *kept])):
@@ -104,7 +108,7 @@ def open_text_files(name: str, files: Sequence[File], request: Request) -> tuple
             _picker(file, contents, sample, columns)
             descriptions.append(contents.description)
         elif contents.names and request.may_be_empty:  # A lone review must not pass for the header of an empty day.
-            choose_columns(str(file), contents.names, request, lambda _: [])
+            choose_columns(str(file), contents.names, request, {})
     if columns is None:
         raise NoReviewsError(name, "It is empty, or holds only a header row.")
     count = f"{len(files):,} files; " if len(files) > 1 else ""
@@ -148,7 +152,7 @@ def _take_sample(records: Iterator[Record]) -> list[Record]:
         sample.append(record)
         values = record.values.values() if isinstance(record.values, Mapping) else record.values
         chars += sum(len(value) for value in values if isinstance(value, str))
-        if len(sample) >= SAMPLED_RECORDS or (chars >= SAMPLED_CHARS and not record.damage):
+        if len(sample) >= SAMPLED_ROWS or (chars >= SAMPLED_CHARS and not record.damage):
             break
         if record.damage:
             sample[-1] = record._replace(values=[_excerpt(*record.values)])
@@ -171,12 +175,10 @@ def _names(file: File, contents: Contents, sample: Sequence[Record]) -> list[str
 def _choose_columns(file: File, contents: Contents, sample: Sequence[Record], request: Request) -> Columns:
     names = _names(file, contents, sample)
 
-    def first_values(name: str) -> list[str | None]:
-        sound = (record.values for record in sample if not record.damage)
-        cells = (each.get(name) if isinstance(each, Mapping) else each[names.index(name)] for each in sound)
-        return [_trimmed(as_text(cell) or "") for cell in cells]
-
-    columns = choose_columns(str(file), names, request, first_values)
+    sound = [record.values for record in sample if not record.damage]
+    rows = [_pick_keys(each, names).values() if isinstance(each, Mapping) else each for each in sound]
+    cells = {name: [*map(as_text, column)] for name, column in zip(names, zip(*rows, strict=False), strict=False)}
+    columns = choose_columns(str(file), names, request, cells)
     return replace(columns, notes=tuple(UNDECODABLE.sub("\ufffd", note) for note in columns.notes))
 
 
@@ -202,7 +204,8 @@ def _picker(file: File, contents: Contents, sample: Sequence[Record], columns: C
 def _expected_keys(names: Sequence[str], columns: Columns) -> list[str]:
     """JSON leaves out keys that have no value, so one is missed only if another seems to stand for it."""
     optional = [name for name in (columns.rating, columns.date) if name]
-    return [columns.text, *(name for name in optional if any(same_role(name, other) for other in names))]
+    texts = [name for name in columns.texts if matching(name, names)] or columns.texts
+    return [*texts, *(name for name in optional if any(same_role(name, other) for other in names))]
 
 
 def _pick_keys(values: Iterable[object], names: Sequence[str]) -> dict[str, object]:

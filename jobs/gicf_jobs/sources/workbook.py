@@ -7,17 +7,11 @@ from itertools import islice
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from gicf_core.errors import InputError
-from gicf_jobs.sources.columns import names_text
 from gicf_jobs.sources.decoding import open_bytes
+from gicf_jobs.sources.headers import HEADER_SEARCH_ROWS, column_names, find_header, whole_header
 from gicf_jobs.sources.listing import File
-from gicf_jobs.sources.records import (
-    HEADER_SEARCH_ROWS,
-    Contents,
-    Record,
-    as_text,
-    column_names,
-    find_header,
-)
+from gicf_jobs.sources.names import fold, listed, names_text
+from gicf_jobs.sources.records import Contents, Record, as_text
 from gicf_jobs.sources.settings import InputSettings
 
 
@@ -25,25 +19,42 @@ def read_workbook(file: File, settings: InputSettings) -> Contents:
     try:
         with open_bytes(file) as stream:
             book = CalamineWorkbook.from_filelike(io.BytesIO(stream.read()))
-        sheet = _choose_sheet(file, book, settings)
+        sheets = _choose_sheets(file, book, settings)
     except CalamineError as error:
         raise InputError(
             f"{file}: not a workbook that can be read ({error}). If it is a zip archive, unpack it."
         ) from None
+    headers = [_header(sheet, settings) for sheet in sheets]
+    (header_row, names), titles = headers[0], [sheet.name for sheet in sheets]
+    if any(sorted(map(fold, others)) != sorted(map(fold, names)) for _, others in headers):
+        raise InputError(f"{file}: the reviews could be in any of the sheets {titles}. Set input.sheet.")
+
+    def records() -> Iterator[Record]:
+        for sheet, (last_row, own) in zip(sheets, headers, strict=True):
+            places = range(len(names)) if own == names else [[*map(fold, own)].index(fold(name)) for name in names]
+            label = f"{sheet.name}!" * (len(sheets) > 1)
+            for number, cells in _rows(sheet):
+                if number > last_row:
+                    yield Record(number, [*(cells[place] for place in places), sheet.name], sheet=label)
+
+    place = f"header in row {header_row}" if header_row else "no header row"
+    title_column = "sheet" if "sheet" not in map(fold, names) else "workbook_sheet"
+    return Contents(f"workbook, sheet {listed(titles)}, {place}", [*names, title_column], records())
+
+
+def _header(sheet: CalamineSheet, settings: InputSettings) -> tuple[int, list[str]]:
     head = _head(sheet)
-    at = find_header([cells for _, cells in head], settings)
-    header_row, header = (0, []) if at is None else head[at]
-    records = (Record(number, cells) for number, cells in _rows(sheet) if number > header_row)
-    place = f"header in row {header_row}" if header else "no header row"
-    names = column_names(header, len(head[0][1]) if head else 0)
-    return Contents(f"workbook, sheet '{sheet.name}', {place}", names, records)
+    rows = [cells for _, cells in head]
+    at = find_header(rows, settings)
+    header, last = ([], 0) if at is None else whole_header(rows, at)
+    return head[last][0] if header else 0, column_names(header, len(rows[0]) if rows else 0)
 
 
-def _choose_sheet(file: File, book: CalamineWorkbook, settings: InputSettings) -> CalamineSheet:
+def _choose_sheets(file: File, book: CalamineWorkbook, settings: InputSettings) -> list[CalamineSheet]:
     if settings.sheet is not None:
         for name in book.sheet_names:
             if name.strip().casefold() == settings.sheet.strip().casefold():
-                return book.get_sheet_by_name(name)
+                return [book.get_sheet_by_name(name)]
         raise InputError(f"{file}: no sheet '{settings.sheet}' (input.sheet) among {book.sheet_names}.")
     sheets = [
         book.get_sheet_by_name(each.name)
@@ -51,11 +62,7 @@ def _choose_sheet(file: File, book: CalamineWorkbook, settings: InputSettings) -
         if each.typ == SheetTypeEnum.WorkSheet and each.visible == SheetVisibleEnum.Visible
     ]
     filled = [sheet for sheet in sheets if _head(sheet)]
-    candidates = [sheet for sheet in filled if _has_text_column(sheet, settings)] or filled
-    if len(candidates) > 1:
-        names = [sheet.name for sheet in candidates]
-        raise InputError(f"{file}: the reviews could be in any of the sheets {names}. Set input.sheet.")
-    return candidates[0] if candidates else book.get_sheet_by_index(0)
+    return [sheet for sheet in filled if _has_text_column(sheet, settings)] or filled or [book.get_sheet_by_index(0)]
 
 
 def _has_text_column(sheet: CalamineSheet, settings: InputSettings) -> bool:

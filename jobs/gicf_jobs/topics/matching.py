@@ -93,5 +93,5 @@ def assign_by_language(
     topics = np.full(len(texts), None)
     for reader in np.unique(readers):
         places = np.flatnonzero(readers == reader)
-        topics[places] = matchers[reader].assign(encoders[reader](), [texts[place] for place in places])
+        topics[places] = matchers[reader].assign(encoders[reader](), [texts[place] for place in places.tolist()])
     return list(topics)

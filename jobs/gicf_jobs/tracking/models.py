@@ -1,4 +1,4 @@
-"""Models by name: a folder, or an MLflow URI."""
+"""Models by name: a folder, an MLflow URI, or the starter."""
 
 import tempfile
 import warnings
@@ -14,6 +14,7 @@ from gicf_jobs.config import Settings
 from gicf_jobs.tracking.runs import Run, connect
 
 MLFLOW_SCHEMES = ("runs:/", "models:/")
+STARTER = "starter"
 _LOADING_NEEDS = "ftfy mlflow nltk numba numpy onnxruntime pyarrow safetensors tokenizers torch transformers"
 
 
@@ -25,6 +26,10 @@ def load_model(name: str, settings: Settings | None = None) -> SentimentModel:
             return SentimentModel.load(_download(name, folder), precision=precision)
     location = Location.parse(name)
     if not (location.is_folder() and (location / MANIFEST_FILE).exists()):
+        if name == STARTER:
+            from gicf_core.starter import load_starter
+
+            return load_starter(precision)
         inside = location.is_folder() and (location / "model" / MANIFEST_FILE).exists()
         hint = f" Did you mean {location / 'model'}?" if inside else ""
         raise InputError(f"{name} is not a model folder: it has no {MANIFEST_FILE}.{hint}")

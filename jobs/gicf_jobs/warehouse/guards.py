@@ -5,7 +5,8 @@ from pyspark.sql import SparkSession
 from gicf_core.errors import InputError
 from gicf_jobs.base.section import DEFAULT_ALLOWANCE
 from gicf_jobs.config import RescoreSettings
-from gicf_jobs.sources.columns import Columns, fold, matching
+from gicf_jobs.sources.columns import Columns
+from gicf_jobs.sources.names import fold, matching
 from gicf_jobs.sources.settings import InputSettings
 from gicf_jobs.warehouse.files import read_files
 from gicf_jobs.warehouse.table import Table
@@ -58,3 +59,12 @@ def too_many_removed(name: str, missing: int, blanked: int, stored: int, setting
     if blanked > DEFAULT_ALLOWANCE and settings.is_over("max_deleted_share", missing + blanked, stored):
         return f"{name} has no text for {missing + blanked:,} {limit} Check --text-col. {confirm}"
     return None
+
+
+def check_same_texts(table: Table, columns: Columns) -> None:
+    """For arrivals. Otherwise some of the table's rows would name their field, and others not."""
+    if table.files and isinstance(table.record.get("text_col"), list) != (len(columns.texts) > 1):
+        raise InputError(
+            f"{table.location} was built from another number of text columns. Leave --text-col out, or change "
+            "them by running --mode snapshot on all the reviews."
+        )

@@ -10,10 +10,11 @@ from pyspark.sql import SparkSession
 
 from gicf_core.errors import InputError
 from gicf_jobs.base.storage import Location
-from gicf_jobs.sources.columns import Columns, fold, names_review_id
+from gicf_jobs.sources.columns import Columns
 from gicf_jobs.sources.judging import is_rounded_id, judge_rows, whole_id
 from gicf_jobs.sources.listing import FORMATS_BY_SUFFIX
 from gicf_jobs.sources.loading import failures_explained, load
+from gicf_jobs.sources.names import fold, names_review_id
 from gicf_jobs.sources.rejections import REFUSED, REPEATED_HEADER, ROUNDED_ID
 from gicf_jobs.sources.settings import InputSettings
 from gicf_jobs.sources.small_tables import read_small_text

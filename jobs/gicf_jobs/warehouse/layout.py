@@ -8,8 +8,9 @@ from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
 from gicf_core.errors import InputError
-from gicf_core.units import COLUMNS, Unit
+from gicf_core.units import Unit, columns_of
 from gicf_jobs.inference.scoring import quoted
+from gicf_jobs.sources.columns import Columns
 from gicf_jobs.warehouse.table import Table
 
 UPDATED = "updated_at"
@@ -41,8 +42,14 @@ class Layout:
         return frame.select(*others, *(_as_field(frame, field) for field in self.schema if field.name not in others))
 
 
-def fixed_fields(unit: Unit, topics: str) -> list[T.StructField]:
-    own = {"review_id": "string", "review_hash": "string", **COLUMNS[unit], "rating": "double", "review_date": "time"}
+def fixed_fields(unit: Unit, topics: str, several_texts: bool = False) -> list[T.StructField]:
+    own = {
+        "review_id": "string",
+        "review_hash": "string",
+        **columns_of(unit, several_texts),
+        "rating": "double",
+        "review_date": "time",
+    }
     fields = [T.StructField(name, _TYPES[kind]) for name, kind in own.items()]
     if topics:
         fields.insert([*own].index("kind") + 1, T.StructField("topic", T.StringType()))
@@ -54,7 +61,7 @@ def stored_schema(table: Table) -> T.StructType:
     return T.StructType(fields or fixed_fields(table.unit, ""))
 
 
-def choose_layout(table: Table, kept: Types, versioned: bool, model_id: str, topics: str, snapshot: bool) -> Layout:
+def choose_layout(table: Table, kept: Types, columns: Columns, model_id: str, topics: str, snapshot: bool) -> Layout:
     stored = stored_schema(table)
     had = {
         field.name: field.dataType
@@ -71,9 +78,12 @@ def choose_layout(table: Table, kept: Types, versioned: bool, model_id: str, top
         kept = had
     if same_kept := kept == had:
         kept = had  # For their order.
-    extra = kept | ({UPDATED: T.TimestampType()} if versioned else {})
+    extra = kept | ({UPDATED: T.TimestampType()} if columns.updated else {})
     schema = T.StructType(
-        [*fixed_fields(table.unit, topics), *(T.StructField(name, kind) for name, kind in extra.items())]
+        [
+            *fixed_fields(table.unit, topics, len(columns.texts) > 1),
+            *(T.StructField(name, kind) for name, kind in extra.items()),
+        ]
     )
     return Layout(schema, same_kept, rebuild=schema != stored or (model_id, topics) != (table.model_id, table.topics))
 

@@ -79,10 +79,11 @@ def _compared(request: Request, run_id: str) -> Iterator[_Rescoring]:
     reviews = take_in(spark, request.source)
     if not request.snapshot:
         guards.check_same_ids(table, reviews.columns)
+        guards.check_same_texts(table, reviews.columns)
     if not table.record:
         guards.check_nothing_lost(spark, table, reviews.columns, request.settings.input)
     kept = {name: reviews.frame.schema[name].dataType for name in reviews.kept}
-    layout = choose_layout(table, kept, bool(reviews.columns.updated), model_id, request.topics, request.snapshot)
+    layout = choose_layout(table, kept, reviews.columns, model_id, request.topics, request.snapshot)
     work = Work(
         table, identity([model_id, layout.schema.json(), request.settings.input.max_sentences, request.topics]), run_id
     )
@@ -122,7 +123,7 @@ class _Rescoring:
         if plan.to_score:
             seconds += scoring_seconds(self.reviews.accepted, self.request.model, plan.chars)
         counts = self._counts(plan.to_score, 0, plan.blanked) | {"estimated_seconds": round(seconds)}
-        console.say(f"Dry run: {self._describe(plan.blanked)}. Estimated time: {_duration(seconds)}.")
+        console.say(f"Dry run: {self._describe(plan.blanked)}. Estimated time: {console.describe_duration(seconds)}.")
         return Outcome(counts, self._rejected({}), self.reviews.digest)
 
     def apply(self) -> Outcome:
@@ -198,7 +199,7 @@ class _Rescoring:
             pending = pending.drop(UPDATED).join(
                 as_lookup(wanted, plan.to_score), ["review_id", "review_hash"], "inner"
             )
-        scorer = Scorer(spark, self.request.model, self.request.table.unit)
+        scorer = Scorer(spark, self.request.model, self.request.table.unit, self.reviews.columns.texts)
         files = -(-plan.to_score // self.request.settings.rescore.file_reviews)
         even = pending.repartition(scorer.shipped.tasks_for(spark, plan.chars, at_least=files), "review_id")
         sentences = scorer.table(self.layout.conform(even, ["text", "source"]), self.layout.extra, rejects)
@@ -298,9 +299,3 @@ class _Rescoring:
         rare["already scored by a run that died"] = self.plan.recovered
         counts |= {name: count for name, count in rare.items() if count}
         return ", ".join(f"{count:,} {name}" for name, count in counts.items())
-
-
-def _duration(seconds: float) -> str:
-    if seconds < 120:
-        return f"{seconds:.0f} s"
-    return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"

@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 from typing import Any
 
-from gicf_jobs.sources.columns import Columns, fold
+from gicf_jobs.sources.columns import Columns
+from gicf_jobs.sources.names import fold
 from gicf_jobs.sources.settings import InputSettings, Request
 
 Record = dict[str, Any]
@@ -28,7 +29,8 @@ def request_as_recorded(settings: InputSettings, record: Record, snapshot: bool,
 
 def next_record(record: Record, columns: Columns, settings: InputSettings, whole: bool) -> Record:
     """Only a `whole` source turns a column off for good: one day's rows may simply lack it."""
-    chosen = (columns.text, columns.rating, columns.date, columns.updated, list(columns.ids))
+    text = list(columns.texts) if len(columns.texts) > 1 else columns.texts[0]
+    chosen = (text, columns.rating, columns.date, columns.updated, list(columns.ids))
     found = {key: name for key, name in zip(_SETTINGS, chosen, strict=True) if name}
     off = {key: _OFF for key in _SETTINGS[1:-1] if whole and key not in found and is_off(getattr(settings, key))}
     shadowed = any(fold(name) == "reviewid" and columns.ids != (name,) for name in columns.names)

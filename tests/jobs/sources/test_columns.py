@@ -8,7 +8,7 @@ from gicf_jobs.sources.settings import InputSettings, Request
 
 def choose(names, ids=("a", "b"), need_rating=False, need_id=False, **settings):
     request = Request(InputSettings(**settings), need_rating, need_id)
-    return choose_columns("reviews.csv", names.split(","), request, lambda name: ids)
+    return choose_columns("reviews.csv", names.split(","), request, {"Id": ids})
 
 
 @pytest.mark.parametrize(
@@ -26,11 +26,11 @@ def choose(names, ids=("a", "b"), need_rating=False, need_id=False, **settings):
 )  # fmt: skip
 def test_usual_exports(names, expected):
     columns = choose(names)
-    assert ",".join([columns.text, columns.rating, columns.date, "".join(columns.ids)]) == expected
+    assert ",".join([*columns.texts, columns.rating, columns.date, "".join(columns.ids)]) == expected
 
 
 def test_unused_text_is_pointed_out():
-    assert "Text that is not scored: 'Title'." in choose("Title,Body").notes
+    assert choose("Title,Body").notes[1].startswith("Text that is not scored: 'Title'.")
 
 
 def test_ambiguity_names_the_option():

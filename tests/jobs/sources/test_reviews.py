@@ -7,8 +7,8 @@ from deltalake import DeltaTable, write_deltalake
 
 from gicf_core.errors import InputError
 from gicf_jobs.sources.dates import parse_date
+from gicf_jobs.sources.evidence import SAMPLED_ROWS
 from gicf_jobs.sources.ratings import parse_rating
-from gicf_jobs.sources.text_files import SAMPLED_RECORDS
 
 COLUMNS = "review_id review_hash text rating review_date updated_at source reject_reason".split()  # noqa: SIM905
 
@@ -117,8 +117,8 @@ def test_the_hash_is_of_the_content_whatever_the_format(save, parquet, reviews_o
 
 
 def test_a_file_refused_on_an_executor_is_an_input_error(save, reviews_of):
-    path = save("a.csv", "rating,text\n" + "5,Good\n" * SAMPLED_RECORDS + '1,"Broke\n4,Good\n')
-    with pytest.raises(InputError, match=rf"^\S+a\.csv, line {SAMPLED_RECORDS + 2}: an unclosed quote"):
+    path = save("a.csv", "rating,text\n" + "5,Good\n" * SAMPLED_ROWS + '1,"Broke\n4,Good\n')
+    with pytest.raises(InputError, match=rf"^\S+a\.csv, line {SAMPLED_ROWS + 2}: an unclosed quote"):
         reviews_of(path)
 
 
@@ -218,8 +218,10 @@ def test_the_hash_changes_when_another_scale_restores_a_rating(parquet, reviews_
     assert [old == new for old, new in zip(before, after, strict=True)] == [False, True]
 
 
-def test_files_with_different_timestamp_units_are_refused(parquet, reviews_of):
-    for unit in ("ns", "us"):
-        path = parquet(f"days/{unit}.parquet", text=["Good"], date=pa.array([datetime(2024, 3, 5)], pa.timestamp(unit)))
-    with pytest.raises(InputError, match="other files hold nanoseconds"):
-        reviews_of(path.parent)
+def test_files_may_differ_in_their_timestamps(parquet, reviews_of):
+    kinds = [pa.timestamp("ns"), pa.timestamp("us"), pa.timestamp("ms", "UTC"), pa.date32(), pa.string()]
+    for day, kind in enumerate(kinds, 1):
+        date = pa.array([datetime(2024, 3, day)]).cast(kind)
+        path = parquet(f"days/{day}.parquet", text=[f"Day {day}"], date=date, rating=[day])
+    rows = reviews_of(path.parent).frame.selectExpr("rating", "string(date(review_date))", "review_id").collect()
+    assert sorted(map(tuple, rows)) == [(day, f"2024-03-0{day}", f"{day}.parquet:1") for day in range(1, 6)]

@@ -1,0 +1,59 @@
+"""The shipped head. The slow tests download its encoder."""
+
+import csv
+import json
+from importlib import resources
+
+import numpy as np
+import pyarrow.parquet as pq
+import pytest
+
+from gicf_core.errors import NoRatingsError
+from gicf_core.head import Head
+from gicf_jobs.tracking.models import load_model
+
+
+@pytest.fixture
+def unrated(sample_reviews, tmp_path):
+    texts = [json.loads(line)["text"] for line in sample_reviews.read_text().splitlines()[:50]]
+    with (tmp_path / "answers.csv").open("w", newline="") as file:
+        csv.writer(file).writerows([["What did you think?"], *([text] for text in texts)])
+    return tmp_path / "answers.csv"
+
+
+def test_the_head_is_a_few_kilobytes():
+    content = (resources.files("gicf_core.starter") / "head.safetensors").read_bytes()
+    assert Head.from_bytes(content).size == 384
+    assert len(content) < 20_000
+
+
+@pytest.mark.parametrize("options", [["--preset", "paper"], ["--no-score"]])
+def test_a_run_that_is_meant_to_train_still_needs_ratings(gicf, unrated, tmp_path, options):
+    with pytest.raises(NoRatingsError, match="no rating column"):
+        gicf("run", "--input", unrated, "--workdir", tmp_path / "work", *options)
+
+
+def test_a_trained_model_is_never_replaced(gicf, unrated, tmp_path):
+    (tmp_path / "work" / "model").mkdir(parents=True)
+    (tmp_path / "work" / "model" / "model.json").write_text("{}")
+    with pytest.raises(NoRatingsError):
+        gicf("run", "--input", unrated, "--workdir", tmp_path / "work")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("rated", [False, True])
+def test_a_small_file_gets_a_report(gicf, unrated, sample_reviews, tmp_path, capfd, rated):
+    (few := tmp_path / "few.jsonl").write_text("\n".join(sample_reviews.read_text().splitlines()[:20]))
+    result = gicf("run", "--input", few if rated else unrated, "--workdir", tmp_path / "work")
+    assert "`starter` model" in capfd.readouterr().err
+    assert result["reviews_scored"] == (20 if rated else 50)
+    assert set(pq.read_table(tmp_path / "work" / "scores")["model_id"].to_pylist()) == {load_model("starter").model_id}
+    assert (tmp_path / "work" / "report.html").stat().st_size > 10_000
+
+
+@pytest.mark.slow
+def test_accuracy_on_the_uci_sentences(real_data):
+    model = load_model("starter")
+    for path in (real_data / "sentences" / "uci").glob("*_labelled.txt"):
+        texts, labels = zip(*(line.rsplit("\t", 1) for line in path.read_text().strip().split("\n")), strict=True)
+        assert np.mean((model.score_sentences(texts) > 0.5) == (np.array(labels) == "1")) > 0.93, path

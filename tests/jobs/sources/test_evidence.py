@@ -1,0 +1,95 @@
+"""Columns are chosen by what they hold. The reviews here are model-written."""
+
+import random
+
+import pytest
+
+from gicf_core.errors import InputError, NoRatingsError
+from gicf_jobs.sources.columns import choose_columns
+from gicf_jobs.sources.settings import InputSettings, Request
+
+THINGS = ["kettle", "lamp", "strap", "charger", "lid", "screen", "cable", "handle"]
+VERDICTS = {
+    1: ["is terrible and broke within days", "was a waste of money"],
+    2: ["is slow and rather poor", "arrived late and is not good"],
+    3: ["does what it says", "is nice but slow"],
+    4: ["is good for the price", "does its job"],
+    5: ["is excellent and I love it", "has been perfect so far"],
+}
+NAMES = {
+    "text": ["text", "Review", "caption", "customer words", "Opinion_EN"],
+    "rating": ["rating", "Stars", "score_overall", "grade", "Bewertung"],
+    "votes": ["Score", "helpful", "useful_votes"],
+    "price": ["price", "amount"],
+    "author": ["author", "user name"],
+    "product": ["product", "item"],
+    "link": ["url", "source"],
+    "day": ["date", "when"],
+    "verified": ["verified", "flag"],
+    "empty": ["body", "overall", "notes"],
+    "reply": ["owner_reply", "developerResponse"],
+}
+
+
+def table(chance, rows=120):
+    stars = [chance.randint(1, 5) for _ in range(rows)]
+    makers = {
+        "text": lambda star: f"The {chance.choice(THINGS)} {chance.choice(VERDICTS[star])}.",
+        "rating": str,
+        "votes": lambda _: str(chance.choice([0, 0, 1, 1, 2, 3, 5])),
+        "price": lambda _: f"{chance.uniform(2, 90):.2f}",
+        "author": lambda _: f"{chance.choice(THINGS).title()} Van {chance.choice(THINGS).title()}",
+        "product": lambda _: f"Steel {chance.choice(THINGS).title()} With Black {chance.choice(THINGS).title()}",
+        "link": lambda _: f"https://shop.example/a-good-{chance.choice(THINGS)}-for-you/{chance.random()}",
+        "day": lambda _: f"2024-03-{chance.randint(10, 28)}",
+        "verified": lambda _: chance.choice(["true", "false"]),
+        "empty": lambda _: "",
+        "reply": lambda _: f"Thank you for writing about the {chance.choice(THINGS)} and the {chance.choice(THINGS)}.",
+    }
+    return {role: [make(star) for star in stars] for role, make in makers.items()}
+
+
+def choose(sample, need_rating=False):
+    return choose_columns("a.csv", list(sample), Request(InputSettings(), need_rating), sample)
+
+
+@pytest.mark.parametrize("seed", range(150))
+def test_renamed_reordered_and_added_columns_change_nothing_or_the_doubt_is_named(seed):
+    chance = random.Random(seed)
+    values, others = table(chance), list(NAMES)[2:]
+    roles = ["text", "rating", *chance.sample(others, chance.randint(0, len(others)))]
+    chance.shuffle(roles)
+    meaningless = chance.choice([0, 0.5, 1])
+    names = {
+        role: f"c{n}" if chance.random() < meaningless else chance.choice(NAMES[role]) for n, role in enumerate(roles)
+    }
+    sample = {names[role]: values[role] for role in roles}
+    try:
+        columns = choose(sample, need_rating=True)
+    except InputError as doubt:
+        assert names.get("reply", "").startswith("c"), doubt  # Only an unnamed reply is like a review.
+        assert "could each be the text" in str(doubt) and repr(names["text"]) in str(doubt)
+    else:
+        assert (columns.texts, columns.rating) == ((names["text"],), names["rating"])
+
+
+def test_votes_named_score_are_no_rating():
+    values = table(random.Random(0), rows=400)
+    sample = {"text": values["text"], "Score": values["votes"]}
+    assert choose(sample).rating is None
+    with pytest.raises(InputError, match=r"Not clearly a rating of the text: 'Score'.*--rating-col") as refusal:
+        choose(sample, need_rating=True)
+    assert not isinstance(refusal.value, NoRatingsError)
+
+
+def test_a_customers_id_is_not_the_reviews():
+    texts = ["The lid is loose.", "A bright little lamp."]
+    assert choose({"user_id": ["71", "72"], "text": texts}).ids == ()
+    assert choose({"Response ID": ["R_1", "R_2"], "text": texts}).ids == ("Response ID",)
+
+
+def test_a_date_is_preferred_to_a_relative_one():
+    sample = {"text": ["Fine."], "date": ["3 weeks ago"]}
+    assert choose(sample).date is None
+    assert "Relative dates" in choose(sample).notes[1]
+    assert choose({**sample, "iso": ["2024-03-05"]}).date == "iso"
