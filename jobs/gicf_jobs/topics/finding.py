@@ -18,7 +18,7 @@ FEWEST_CLAUSES = 20
 FEWEST_MEMBERS = 3
 MOST_CLUSTERS = 32
 NEIGHBOURS = 10
-SAME_SUBJECT, SHARED_WORDS = 1.0, 2
+SAME_SUBJECT, SHARED_WORDS = 0.8, 2
 """Two clusters are merged when the cosine of their centred means, plus so many times their words', is this high."""
 BARE_LIKENESS, BARE_COVERAGE = 0.45, 0.15
 """A cluster is no topic if it is this like a bare verdict, and its leading words cover this little."""
