@@ -2,16 +2,20 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test test-slow lint setup java
+.PHONY: demo test test-slow test-platforms lint setup java
 
 demo: setup
 	$(BIN)/gicf demo
 
 test: lint
-	$(BIN)/pytest -m "not slow"
+	$(BIN)/pytest -m "not slow and not platform"
 
 test-slow: setup
 	$(BIN)/pytest -m slow
+
+test-platforms: setup
+	bash scripts/fetch-platforms.sh
+	$(BIN)/pytest -m platform
 
 lint: setup
 	$(BIN)/ruff check .

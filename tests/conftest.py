@@ -6,6 +6,8 @@ import re
 import string
 import subprocess
 import sys
+import sysconfig
+import venv
 from importlib import resources
 from pathlib import Path
 
@@ -152,3 +154,14 @@ def failing_writes(spark):
             spark.conf.unset("spark.sql.parquet.compression.codec")
 
     return failing
+
+
+@pytest.fixture(scope="session")
+def python_without_gicf(tmp_path_factory):
+    """An interpreter with gicf's dependencies, but neither gicf nor pyspark, as a cluster's nodes have."""
+    venv.create(folder := tmp_path_factory.mktemp("python"), symlinks=True)
+    packages = Path(sysconfig.get_path("purelib", "venv", {"base": folder}))
+    for entry in Path(sysconfig.get_path("purelib")).iterdir():
+        if "gicf" not in entry.name and not entry.name.startswith(("pyspark", "py4j")):
+            (packages / entry.name).symlink_to(entry)
+    return folder / "bin" / "python"

@@ -5,12 +5,14 @@ from datetime import UTC, datetime, timedelta
 from airflow import DAG
 from airflow.providers.apache.spark.operators.spark_submit import SparkSubmitOperator
 
-BUNDLE = "/opt/gicf/bundle"
+# Airflow variables, each with an example as its default.
+BUNDLE = "{{ var.value.get('gicf_bundle', '/opt/gicf/bundle') }}"
+PROPERTIES = "{{ var.value.get('gicf_properties', '/opt/gicf/yarn.conf') }}"
 OPTIONS = {
     # A version, not an alias: arrivals refuse a changed model.
-    "--model": "models:/reviews/3",
-    "--input": "s3://reviews/arrivals/{{ macros.ds_add(ds, -1) }}/",
-    "--output": "s3://warehouse/sentences",
+    "--model": "{{ var.value.get('gicf_model', 'models:/reviews/3') }}",
+    "--input": "{{ var.value.get('gicf_arrivals', 's3://reviews/arrivals') }}/{{ macros.ds_add(ds, -1) }}/",
+    "--output": "{{ var.value.get('gicf_table', 's3://warehouse/sentences') }}",
     "--mode": "arrivals",
     # With this, days may be retried and backfilled in any order.
     "--updated-col": "updated_at",
@@ -21,7 +23,7 @@ with DAG("gicf_rescore", schedule="30 2 * * *", start_date=datetime(2026, 1, 1, 
         task_id="rescore",
         application=f"{BUNDLE}/submit.py",
         py_files=f"{BUNDLE}/gicf.zip",
-        properties_file="/opt/gicf/yarn.conf",
+        properties_file=PROPERTIES,
         application_args=["rescore", *(part for option in OPTIONS.items() for part in option)],
         # A retry reuses what the failed attempt had scored.
         retries=2,

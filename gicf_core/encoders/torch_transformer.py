@@ -1,6 +1,7 @@
 """A transformer's forward pass in torch, which scoring in floats and tuning share."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from typing import Any
 
 import torch
@@ -30,6 +31,8 @@ class Pooled(nn.Module):
         states: Tensor = self.transformer(input_ids=ids, attention_mask=mask).last_hidden_state.float()
         if self.pooling == "cls":
             return states[:, 0]
+        if self.pooling == "max":
+            return (states if mask is None else states.masked_fill(mask[:, :, None] == 0, -torch.inf)).amax(dim=1)
         if mask is None:
             return states[:, -1] if self.pooling == "last" else states.mean(dim=1)
         if self.pooling == "last":
@@ -42,14 +45,18 @@ def torch_backend(files: Files, runtime: Runtime) -> Callable[[list[Ints]], Floa
     config = read_config(files)
     transformer = transformers.AutoModel.from_config(transformers.AutoConfig.for_model(**config["architecture"]))
     transformer.load_state_dict(load(files[WEIGHTS_FILE]))
-    pooled = Pooled(transformer, config["pooling"]).to(runtime.device, getattr(torch, runtime.precision)).eval()
+    # A CPU emulates half precision, many times slower than it runs float32.
+    precision = "float32" if runtime.device == "cpu" else runtime.precision
+    pooled = Pooled(transformer, config["pooling"]).to(runtime.device).eval()
+    half = torch.autocast("cuda", getattr(torch, precision)) if precision != "float32" else nullcontext()
     if runtime.threads:
         torch.set_num_threads(runtime.threads)
 
     @torch.inference_mode()
     def run(batches: list[Ints]) -> Floats:
         # Nothing is read back until the end, so a GPU computes while the next batch is being sent.
-        vectors = [pooled(torch.from_numpy(ids).to(runtime.device, non_blocking=True)) for ids in batches]
+        with half:  # Only the products are rounded: sums, norms and the vectors stay in float32.
+            vectors = [pooled(torch.from_numpy(ids).to(runtime.device, non_blocking=True)) for ids in batches]
         result: Floats = torch.cat(vectors).cpu().numpy()
         return result
 

@@ -10,11 +10,12 @@ from gicf_core.encoders.torch_transformer import transformers_quietly
 from gicf_core.encoders.wordpieces import TOKENIZER_FILE
 from gicf_core.errors import InputError
 
-Pooling = Literal["mean", "cls", "last"]
+Pooling = Literal["mean", "cls", "last", "max"]
 
 MAX_WINDOW = 512
-_POOLING_FLAGS: dict[str, Pooling] = {"pooling_mode_cls_token": "cls", "pooling_mode_lasttoken": "last"}
-_POOLING_NAMES: dict[str, Pooling] = {"cls": "cls", "lasttoken": "last"}
+# As sentence-transformers declares them: by a name, or by a flag that starts with `pooling_mode_`.
+_POOLINGS: dict[str, Pooling] = {"mean": "mean", "cls": "cls", "lasttoken": "last", "max": "max"}
+_FLAG_ENDING = r"^pooling_mode_|_tokens?$"
 # Families whose prefix is written only in their model card.
 _PREFIXES = {r"(?<![a-z0-9])e5(?![a-z0-9])": "query: ", "nomic-embed-text": "classification: "}
 
@@ -67,8 +68,17 @@ def load_pretrained(name: str, layers: int | None, pooling: Pooling | None, pref
 
 def _expected_pooling(name: str) -> Pooling:
     declared = _optional_json(name, "1_Pooling/config.json")
-    flagged = [pooling for flag, pooling in _POOLING_FLAGS.items() if declared.get(flag)]
-    return flagged[0] if flagged else _POOLING_NAMES.get(str(declared.get("pooling_mode")), "mean")
+    modes = declared.get("pooling_mode") or [
+        re.sub(_FLAG_ENDING, "", key) for key, on in declared.items() if on is True and key.startswith("pooling_mode_")
+    ]
+    modes = [modes] if isinstance(modes, str) else modes or ["mean"]
+    dense = ["a Dense layer" for module in _optional_json(name, "modules.json") if module["type"].endswith("Dense")]
+    if dense or len(modes) > 1 or modes[0] not in _POOLINGS:
+        raise InputError(
+            f"The encoder '{name}' makes its vectors with {' and '.join([*modes, *dense[:1]])}, which gicf does not "
+            "apply. Choose another, or set encoder.pooling to use its transformer alone."
+        )
+    return _POOLINGS[modes[0]]
 
 
 def _expected_prefix(name: str) -> str:
@@ -79,9 +89,9 @@ def _expected_prefix(name: str) -> str:
     return next((prefix for family, prefix in _PREFIXES.items() if re.search(family, Path(name).name.lower())), "")
 
 
-def _optional_json(name: str, file_name: str) -> dict[str, Any]:
+def _optional_json(name: str, file_name: str) -> Any:
     try:
         path = transformers_quietly().utils.cached_file(name, file_name)
     except OSError:
         return {}
-    return dict(json.loads(Path(path).read_bytes()))
+    return json.loads(Path(path).read_bytes())

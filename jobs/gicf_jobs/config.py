@@ -29,7 +29,7 @@ class PrepareSettings(Section):
 class EncoderSettings(Section):
     name: str = ENGLISH_ENCODER
     """A Hugging Face model or a folder. In `fast`, the teacher's. Unset, the corpus's languages may change it."""
-    pooling: Literal["mean", "cls", "last"] | None = None
+    pooling: Literal["mean", "cls", "last", "max"] | None = None
     """Default: what the encoder declares, or else `mean`."""
     prefix: str | None = None
     """Text put before each sentence. Default: what the encoder expects."""

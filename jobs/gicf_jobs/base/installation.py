@@ -1,5 +1,7 @@
 """The installed code and versions, for the bundle and the MLflow model to carry elsewhere."""
 
+import io
+import zipfile
 from collections.abc import Iterator
 from importlib import metadata, resources
 from importlib.resources.abc import Traversable
@@ -21,3 +23,14 @@ def _walk(node: Traversable, path: str) -> Iterator[tuple[str, bytes]]:
 def pinned(name: str) -> str:
     """Without the local part: `torch==2.13.0+cpu` installs from no public index."""
     return f"{name}=={metadata.version(name).partition('+')[0]}"
+
+
+def code_archive() -> bytes:
+    """Equal code gives equal bytes."""
+    with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
+        for package in ("gicf_core", "gicf_jobs"):
+            for path, code in package_files(package).items():
+                entry = zipfile.ZipInfo(path)
+                entry.external_attr = 0o644 << 16
+                archive.writestr(entry, code, zipfile.ZIP_DEFLATED)
+    return content.getvalue()

@@ -4,15 +4,19 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import uuid
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 from pyarrow import fs
 
 from gicf_core.errors import InputError
+from gicf_jobs.base.filesystems import open_root
 
 # Scheme as the user writes it: (Hadoop's name, pyarrow's name).
 SCHEMES = {
@@ -35,12 +39,22 @@ class Location:
 
     @classmethod
     def parse(cls, name: str | os.PathLike[str]) -> Location:
-        scheme, separator, rest = os.fspath(name).partition("://")
-        if not separator:
+        """What follows the scheme is taken as written: `%20` is not a space. Hadoop does the same."""
+        written = re.fullmatch(r"([A-Za-z][\w+.-]*)://(.*)|(file|hdfs|dbfs):(/.*)", os.fspath(name), re.DOTALL)
+        if not written:
             return cls("file", os.path.abspath(os.path.expanduser(name)))
+        scheme, rest = (written[1] or written[3]).lower(), written[2] or written[4] or ""
+        if scheme == "dbfs":
+            mounted = rest if rest.startswith("/Volumes/") else f"/dbfs{rest}"
+            raise InputError(f"{name}: only Spark can read dbfs:. Give its mounted path, {mounted}, or its cloud URI.")
         if scheme not in SCHEMES:
             raise InputError(f"{name}: the scheme '{scheme}' is not supported. Use {', '.join(SCHEMES)}.")
         return cls(scheme, os.path.abspath(rest) if scheme == "file" else rest.rstrip("/"))
+
+    @property
+    def is_object_store(self) -> bool:
+        """There a folder is only a prefix, and a file appears whole or not at all."""
+        return self.scheme in ("s3", "s3a", "gs")
 
     def __str__(self) -> str:
         return self.path if self.scheme == "file" else f"{self.scheme}://{self.path}"
@@ -62,6 +76,13 @@ class Location:
         return f"{SCHEMES[self.scheme][0]}://{self.path}"
 
     @property
+    def for_delta(self) -> str:
+        if self.scheme == "file":
+            return Path(self.path).as_uri()
+        authority, _, path = self.path.partition("/")
+        return f"{self.scheme}://{authority}/{quote(path)}"
+
+    @property
     def for_spark_reader(self) -> str:
         """The name to give a Spark reader, which takes it for a glob."""
         return "".join(f"\\{char}" if char in "\\[]{}*?" else char for char in self.for_spark)
@@ -80,11 +101,13 @@ class Location:
     def open_filesystem(self) -> tuple[fs.FileSystem, str]:
         if self.scheme == "file":
             return fs.LocalFileSystem(), self.path
+        authority, _, path = self.path.partition("/")
         try:
-            filesystem, path = fs.FileSystem.from_uri(f"{SCHEMES[self.scheme][1]}://{self.path}")
-        except (OSError, ValueError) as error:
-            raise InputError(f"Cannot reach {self}: {error}") from error
-        return filesystem, path
+            filesystem, root = open_root(SCHEMES[self.scheme][1], authority)
+        except (OSError, ValueError, RuntimeError) as error:
+            hint = " Install gicf's `hdfs` extra." if "libhdfs" in str(error) or "libjvm" in str(error) else ""
+            raise InputError(f"Cannot reach {self}: {error}.{hint}") from error
+        return filesystem, (root + path).rstrip("/") or "/"
 
     def info(self) -> fs.FileInfo:
         filesystem, path = self.open_filesystem()
@@ -118,11 +141,12 @@ class Location:
     def write_bytes(self, content: bytes) -> None:
         """Write under another name first, so that no reader sees half a file."""
         self.parent.make_folder()
-        partial = self.parent / f".{self.name}.{uuid.uuid4().hex}"
+        partial = self if self.is_object_store else self.parent / f".{self.name}.{uuid.uuid4().hex}"
         filesystem, path = partial.open_filesystem()
         with filesystem.open_output_stream(path, compression=None) as file:
             file.write(content)
-        partial.move_to(self)
+        if partial != self:
+            partial.move_to(self)
 
     def read_json(self) -> Any:
         return json.loads(self.read_bytes())
@@ -139,8 +163,9 @@ class Location:
             (self / name).write_bytes(content)
 
     def make_folder(self) -> None:
-        filesystem, path = self.open_filesystem()
-        filesystem.create_dir(path, recursive=True)
+        if not self.is_object_store:  # It would mark every parent too, which a role for one prefix may not.
+            filesystem, path = self.open_filesystem()
+            filesystem.create_dir(path, recursive=True)
 
     def move_to(self, target: Location) -> None:
         """Move one file, replacing the target."""

@@ -17,15 +17,19 @@ def score(
     settings: Settings,
     model: Model,
     name: Input,
-    output: Annotated[str, typer.Option(metavar="DIR", help="The folder for the Parquet table.")],
+    output: Annotated[
+        str, typer.Option(metavar="DIR", help="The folder for the Parquet table, or table:NAME in Spark's catalog.")
+    ],
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace an earlier table.")] = False,
     unit: UnitName = "sentence",
     topics: TopicsFile = None,
 ) -> Result:
     """Score every sentence of the reviews into a Parquet table."""
-    from gicf_jobs.pipeline import score as job
+    from gicf_jobs.inference.catalog import is_catalog
+    from gicf_jobs.pipeline import score, score_to_catalog
 
-    return job.run(settings, model, name, output, overwrite, check_unit(unit), topics)
+    job = score_to_catalog.run if is_catalog(output) else score.run
+    return job(settings, model, name, output, overwrite, check_unit(unit), topics)
 
 
 @app.command()

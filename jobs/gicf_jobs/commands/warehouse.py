@@ -11,7 +11,9 @@ from gicf_jobs.commands.options import Input, Model, Result, TopicsFile, shared_
 from gicf_jobs.config import Settings
 
 app = typer.Typer()
-TableFolder = Annotated[str, typer.Option(metavar="DIR", help="The folder of the Delta table.")]
+TableFolder = Annotated[
+    str, typer.Option(metavar="DIR", help="The folder of the Delta table, or table:NAME in Spark's catalog.")
+]
 
 
 class Mode(StrEnum):
@@ -53,9 +55,10 @@ def forget(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Print what would be erased.")] = False,
 ) -> Result:
     """Erase reviews from a rescored table and its history."""
-    from gicf_jobs.warehouse import forget as job
+    from gicf_jobs.inference.catalog import is_catalog
+    from gicf_jobs.warehouse import forget, forget_in_catalog
 
-    return job.run(settings, ids, output, dry_run)
+    return (forget_in_catalog.run if is_catalog(output) else forget.run)(settings, ids, output, dry_run)
 
 
 @app.command()
@@ -67,11 +70,14 @@ def bundle(
 ) -> Result:
     """Write what spark-submit needs, and print the command."""
     from gicf_jobs.base.storage import Location
-    from gicf_jobs.commands.bundle import REQUIREMENTS, write_bundle
+    from gicf_jobs.commands.bundle import REQUIREMENTS, spark_packages, write_bundle
 
     folder = Location.parse(output)
     command = write_bundle(folder, settings.spark.master)
+    packages = spark_packages()
+    for need, coordinates in packages.items():
+        console.say(f"For {need}, unless the cluster has it, add: --packages {coordinates}")
     console.say(f"Every node needs a Python with {folder / REQUIREMENTS}. Put any gicf command after:")
     if not as_json:
         print(command)
-    return {"command": command}
+    return {"command": command, "packages": packages}

@@ -24,7 +24,7 @@ from gicf_jobs.sources.labels import proportion
 from gicf_jobs.sources.reviews import Reviews, take_in
 from gicf_jobs.sources.source import Source, open_source
 from gicf_jobs.spark.access import spark_for
-from gicf_jobs.spark.session import spark_progress
+from gicf_jobs.spark.session import held, spark_progress
 from gicf_jobs.spark.workers import Shipped, ship_model
 from gicf_jobs.tracking.models import load_model
 from gicf_jobs.tracking.runs import Result, Run, track
@@ -84,7 +84,7 @@ def _measure(
 
 
 def _cached(frame: DataFrame, caches: ExitStack) -> DataFrame:
-    caches.callback(frame.cache().unpersist)
+    caches.enter_context(held(frame))
     return frame
 
 

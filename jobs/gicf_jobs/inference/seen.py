@@ -21,7 +21,6 @@ LANGUAGE_SAMPLE = 300
 
 @dataclass
 class Seen:
-    sentences: int = 0
     familiar_words: int = 0
     words: int = 0
     openings: list[str] = field(default_factory=list)
@@ -31,7 +30,7 @@ class Seen:
         texts, reviews = found.texts, np.flatnonzero(found.sizes)
         sample = texts.take(np.arange(0, len(texts), len(texts) // BATCH_SAMPLE + 1)).to_pylist()
         openings = pc.utf8_slice_codeunits(found.reviews.take(reviews[:BATCH_SAMPLE]), 0, READ_CHARS).to_pylist()
-        return cls(len(texts), *profile.count_familiar(model.manifest["profile"], sample), openings)
+        return cls(*profile.count_familiar(model.manifest["profile"], sample), openings)
 
     def judge(self, model: SentimentModel) -> dict[str, float]:
         warn_of_languages(model, self.openings)
@@ -51,4 +50,4 @@ class SeenParam(AccumulatorParam[Seen]):
     def addInPlace(self, value1: Seen, value2: Seen) -> Seen:
         openings = sorted({*value1.openings, *value2.openings}, key=lambda text: zlib.crc32(text.encode()))
         familiar, words = value1.familiar_words + value2.familiar_words, value1.words + value2.words
-        return Seen(value1.sentences + value2.sentences, familiar, words, openings[:LANGUAGE_SAMPLE])
+        return Seen(familiar, words, openings[:LANGUAGE_SAMPLE])

@@ -10,11 +10,11 @@ from gicf_jobs.base.drafts import drafting
 from gicf_jobs.base.outputs import SUCCESS_FILE, Output, open_output
 from gicf_jobs.base.storage import Location
 from gicf_jobs.config import Settings
-from gicf_jobs.inference.scoring import Scorer
+from gicf_jobs.inference.scoring import Scorer, Tally
 from gicf_jobs.sources.parquet_files import ParquetFiles
 from gicf_jobs.sources.rejections import REJECTED_FOLDER, check_rejected
 from gicf_jobs.sources.rejects import Rejects
-from gicf_jobs.sources.reviews import take_in
+from gicf_jobs.sources.reviews import Reviews, take_in
 from gicf_jobs.sources.settings import Request
 from gicf_jobs.sources.source import Source, open_requested
 from gicf_jobs.spark.access import spark_for
@@ -27,9 +27,7 @@ from gicf_jobs.tracking.runs import Result, Run, track
 def run(
     settings: Settings, model_name: str, name: str, output: str, overwrite: bool, unit: Unit, topics: str | None
 ) -> Result:
-    source = open_requested(
-        name, Request(settings.input, taken=frozenset([*COLUMNS[unit], *[TOPIC] * (unit == "clause")]))
-    )
+    source = open_reviews(name, settings, unit)
     target = open_output(output, "score", source.locations)
     _check_replaceable(target, overwrite)
     model, assigner = load_model(model_name, settings), Assigner.open(topics, unit, settings)
@@ -39,6 +37,21 @@ def run(
         run.log_dataset("scoring", source.name, table["digest"])
         run.log_metrics(table["metrics"])
         return run.log_counts(table["counts"], table["rejected"], model.model_id)
+
+
+def open_reviews(name: str, settings: Settings, unit: Unit) -> Source:
+    return open_requested(
+        name, Request(settings.input, taken=frozenset([*COLUMNS[unit], *[TOPIC] * (unit == "clause")]))
+    )
+
+
+def account(source: Source, reviews: Reviews, tally: Tally, rejected: dict[str, int], unit: Unit) -> dict[str, int]:
+    """The counts, if every row is accounted for."""
+    check_rejected(rejected, reviews.rows, source.request)
+    if tally.reviews + sum(rejected.values()) != reviews.rows:
+        raise GicfError(f"{source.name} changed while it was being scored. Nothing was published.")
+    counts = {"reviews_read": reviews.rows, "reviews_scored": tally.reviews, "reviews_reused": 0}
+    return counts | {"sentences": tally.sentences, **({"clauses": tally.rows} if unit == "clause" else {})}
 
 
 def inputs(model: SentimentModel, source: Source, settings: Settings, unit: Unit = "sentence") -> dict[str, Any]:
@@ -80,11 +93,7 @@ def score(
             if reviews.rejected:
                 rejects.write_unreadable(reviews.frame)
         tally, rejected = scorer.tally(), reviews.rejected | rejects.count_split()
-        check_rejected(rejected, reviews.rows, source.request)
-        if tally.reviews + sum(rejected.values()) != reviews.rows:
-            raise GicfError(f"{source.name} changed while it was being scored. Nothing was published.")
-        counts = {"reviews_read": reviews.rows, "reviews_scored": tally.reviews, "reviews_reused": 0}
-        counts |= {"sentences": tally.sentences, **({"clauses": tally.rows} if unit == "clause" else {})}
+        counts = account(source, reviews, tally, rejected, unit)
         if assigner:
             assigner.report_new_themes(
                 spark.read.parquet(*(file.for_spark_reader for file in draft.folder.parquet_files()))

@@ -13,8 +13,8 @@ from gicf_jobs.inference.tables import ScoresTable
 from gicf_jobs.report import counts, quotes
 from gicf_jobs.report.phrases import complaint_phrases
 from gicf_jobs.report.topics import describe_topics, read_mentions, topic_quotes
-from gicf_jobs.sources.loading import read_parquet
 from gicf_jobs.sources.ratings import RatingScale
+from gicf_jobs.spark.session import held
 
 GROUP_CHARS = 80
 
@@ -22,11 +22,11 @@ GROUP_CHARS = 80
 def gather(
     spark: SparkSession, table: ScoresTable, by: str | None, scale: RatingScale | None, topics: Output | None
 ) -> dict[str, Any]:
-    rows = read_mentions(spark, topics) if topics else read_parquet(spark, table.files)
+    rows = read_mentions(spark, table, topics) if topics else table.read(spark)
     column = f"source_{by}" if topics and by and by in table.kept and by.lower() in ("topic", "kind") else by
     sentences = _sentences(rows, column, table.unit, ["topic", "kind"] if topics else [])
-    reviews, repeats = counts.by_review(sentences).cache(), quotes.find_repeats(sentences).cache()
-    try:
+    reviews, repeats = counts.by_review(sentences), quotes.find_repeats(sentences)
+    with held(reviews), held(repeats):
         layout = counts.find_layout(reviews, by is not None, scale)
         cells = counts.count_cells(reviews, layout)
         complaints = sum(row[cells["columns"].index("negative")] for row in cells["rows"])
@@ -41,9 +41,6 @@ def gather(
         whole = quotes.whole_reviews(placed, {row["review"] for row in overall}, layout.reviews)
         opened = reviews.where(quotes.among({row["review"] for row in whole}))
         lengths = {row[0]: sum(row[1:]) for row in opened.select("review", *LABELS).collect()}
-    finally:
-        reviews.unpersist()
-        repeats.unpersist()
 
     return {
         "by": by,

@@ -9,6 +9,7 @@ from pyspark.sql import functions as F
 from gicf_core.errors import InputError
 from gicf_jobs.base.outputs import Output
 from gicf_jobs.base.storage import Location
+from gicf_jobs.inference.catalog import MENTIONS, CatalogTable
 from gicf_jobs.inference.quoting import unfitness
 from gicf_jobs.inference.tables import ScoresTable
 from gicf_jobs.report.counts import NO_GROUP
@@ -32,7 +33,11 @@ def open_topics(location: Location, table: ScoresTable) -> Output:
     return output
 
 
-def read_mentions(spark: SparkSession, topics: Output) -> DataFrame:
+def read_mentions(spark: SparkSession, table: ScoresTable, topics: Output) -> DataFrame:
+    if isinstance(place := table.location, CatalogTable):
+        if (mentions := place.beside(MENTIONS)).marks(MENTIONS).get("made") != topics["mentions"]:
+            raise InputError(f"{mentions} has been replaced since {topics.location} was made. Run `gicf topics` again.")
+        return mentions.read()
     return spark.read.parquet(*(file.for_spark_reader for file in topics.files_in("mentions")))
 
 

@@ -1,13 +1,16 @@
-"""The current snapshot of a Delta table, as the Parquet files that its log lists."""
+"""The current snapshot of a Delta table, as its Parquet files or, where those would mislead, as a scan."""
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
 import pyarrow as pa
 
 from gicf_core.errors import InputError
+from gicf_jobs.base.filesystems import delta_options
 from gicf_jobs.base.storage import Location
 from gicf_jobs.sources.columns import choose_columns
 from gicf_jobs.sources.parquet_files import ParquetFiles, first_rows, leaves
@@ -19,20 +22,38 @@ if TYPE_CHECKING:
 
 # Reader features under which the files still hold exactly the table's rows and column names.
 _HARMLESS_FEATURES = {"timestampNtz", "v2Checkpoint", "vacuumProtocolCheck"}
+_SCANNED_FEATURES = {"deletionVectors", "columnMapping"}
+
+
+@dataclass(frozen=True)
+class DeltaScan:
+    uri: str
+    version: int
+    spark_schema: str
+
+    def batches(self, schema: pa.Schema) -> Iterator[pa.RecordBatch]:
+        """On an executor."""
+        from deltalake import DeltaTable, QueryBuilder
+
+        table = DeltaTable(self.uri, self.version, delta_options())
+        for batch in QueryBuilder().register("reviews", table).execute("select * from reviews"):
+            yield pa.record_batch(batch).select(schema.names).cast(schema)
 
 
 def is_delta(location: Location) -> bool:
     return location.is_folder() and (location / "_delta_log").is_folder()
 
 
-def open_delta(name: str, location: Location, request: Request) -> tuple[ParquetFiles, list[str], str]:
+def open_delta(name: str, location: Location, request: Request) -> tuple[ParquetFiles | DeltaScan, list[str], str]:
     """Also returns the snapshot's identity."""
     from deltalake import DeltaTable
     from deltalake.exceptions import DeltaError
 
     try:
-        table = DeltaTable(str(location))
-        _check_features(name, table)
+        table = DeltaTable(
+            str(location) if location.scheme == "file" else location.for_delta, storage_options=delta_options()
+        )
+        hiding = _hiding_features(table)
         paths = pa.table(table.get_add_actions())["path"].to_pylist()
     except DeltaError as error:
         raise InputError(f"{name}: cannot be read as a Delta table ({error}).") from None
@@ -40,26 +61,31 @@ def open_delta(name: str, location: Location, request: Request) -> tuple[Parquet
         raise NoReviewsError(name, "The table is empty.")
     files = [Location.parse(path) if "://" in path else location / path for path in sorted(map(unquote, paths))]
     partition_keys = table.metadata().partition_columns
-    if not all(f"/{key}=" in unquote(file.path) for file in files for key in partition_keys):
-        raise _refusal(name, "partition values that are not in its folder names")
+    snapshot, note = (
+        f"{table.metadata().id}@{table.version()}",
+        f"Reading {name}: Delta table, version {table.version()}",
+    )
+    if unknown := hiding - _SCANNED_FEATURES:
+        raise _refusal(name, ", ".join(sorted(unknown)))
+    if hiding or not all(f"/{key}=" in unquote(file.path) for file in files for key in partition_keys):
+        scan = DeltaScan(table.table_uri, table.version(), table.schema().to_json())
+        return scan, [f"{note}, in one task. With Delta's connector, input.format=delta-spark uses them all."], snapshot
 
     names = [column for column, _ in leaves(pa.schema(table.schema().to_arrow()))]
     columns = choose_columns(name, names, request, first_rows(files[0]))
     base = location if partition_keys else None
     reader = ParquetFiles(files, base, columns, spark_schema=table.schema().to_json())
-    notes = [f"Reading {name}: Delta table, version {table.version()}.", *columns.notes]
-    return reader, notes, f"{table.metadata().id}@{table.version()}"
+    return reader, [f"{note}.", *columns.notes], snapshot
 
 
-def _check_features(name: str, table: DeltaTable) -> None:
+def _hiding_features(table: DeltaTable) -> set[str]:
     features = set(table.protocol().reader_features or ()) - _HARMLESS_FEATURES - {"columnMapping"}
     # Writers declare this one whether or not a column uses it.
     if '"variant"' not in table.schema().to_json():
         features -= {"variantType", "variantType-preview"}
     if table.metadata().configuration.get("delta.columnMapping.mode", "none") != "none":
         features.add("columnMapping")
-    if features:
-        raise _refusal(name, ", ".join(sorted(features)))
+    return features
 
 
 def _refusal(name: str, feature: str) -> InputError:

@@ -16,6 +16,7 @@ from pyspark.errors import PySparkException
 from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
+from pyspark.sql.pandas.types import to_arrow_schema
 
 from gicf_core.errors import InputError
 from gicf_core.fields import MARK, SEPARATOR
@@ -24,12 +25,14 @@ from gicf_jobs.sources import typed_values
 from gicf_jobs.sources.batches import ROW_SCHEMA_DDL, BatchReader
 from gicf_jobs.sources.columns import Columns, choose_columns
 from gicf_jobs.sources.credentials import scrub, secrets_in
+from gicf_jobs.sources.delta_tables import DeltaScan
 from gicf_jobs.sources.evidence import SAMPLED_ROWS
 from gicf_jobs.sources.parquet_files import ParquetFiles
 from gicf_jobs.sources.source import Source
 from gicf_jobs.sources.spark_tables import SparkTable
 from gicf_jobs.sources.text_files import TextFiles
 from gicf_jobs.sources.typed_values import Field
+from gicf_jobs.spark.session import is_remote, task_slots
 
 _PARTITION_TYPES = "spark.sql.sources.partitionColumnTypeInference.enabled"
 # Signs, in the JVM's chain of causes, that the data is at fault and not the cluster.
@@ -80,7 +83,7 @@ def _causes(error: Exception) -> list[str]:
 
 
 def _load_text_files(spark: SparkSession, files: TextFiles) -> DataFrame:
-    reader = BatchReader.plan(files, spark.sparkContext.defaultParallelism)
+    reader = BatchReader.plan(files, task_slots(spark))
     tasks = spark.range(0, len(reader.shares), 1, len(reader.shares))
     kept = [F.col("kept")[index].alias(f"kept_{index}") for index in range(len(files.columns.kept))]
     return tasks.mapInArrow(reader.read, ROW_SCHEMA_DDL).select("*", *kept).drop("kept")
@@ -118,9 +121,17 @@ def _load_parquet(spark: SparkSession, name: str, parquet: ParquetFiles) -> Data
     return reduce(lambda one, other: one.union(other), map(rows_of, parquet.alike or [parquet]))
 
 
-def _load_table(spark: SparkSession, source: Source, table: SparkTable) -> tuple[DataFrame, Columns]:
+def _open_table(spark: SparkSession, table: SparkTable | DeltaScan) -> DataFrame:
+    if isinstance(table, DeltaScan):
+        schema = T.StructType.fromJson(json.loads(table.spark_schema))
+        arrow = to_arrow_schema(schema)
+        return spark.range(0, 1, 1, 1).mapInArrow(lambda _: table.batches(arrow), schema)
     reader = spark.read.options(**table.options)
-    frame = reader.format(table.format).load(table.target) if table.format else reader.table(table.target or "")
+    return reader.format(table.format).load(table.target) if table.format else reader.table(table.target or "")
+
+
+def _load_table(spark: SparkSession, source: Source, table: SparkTable | DeltaScan) -> tuple[DataFrame, Columns]:
+    frame = _open_table(spark, table)
     fields = typed_values.fields_of(frame.schema)
     first = frame.select(*(F.substring(each.column.cast("string"), 1, READ_CHARS) for each in fields.values())).take(
         SAMPLED_ROWS
@@ -128,7 +139,7 @@ def _load_table(spark: SparkSession, source: Source, table: SparkTable) -> tuple
     sample = dict(zip(fields, zip(*first, strict=True), strict=False))
     columns = choose_columns(source.name, list(fields), source.request, sample)
     rows = _select(source.name, frame, fields, columns, F.lit(source.name), F.lit(None).cast("string"))
-    if table.format and not table.location:
+    if isinstance(table, SparkTable) and table.format and not table.location and not is_remote(spark):
         # A live database is read once, so that the rows scored are the rows counted. The filter is always
         # true: it keeps Spark from answering a later read of the same table from this copy.
         rows = rows.where(F.lit(uuid.uuid4().hex).isNotNull()).persist(StorageLevel.DISK_ONLY)

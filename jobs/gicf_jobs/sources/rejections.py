@@ -16,6 +16,7 @@ DUPLICATE = "duplicate"
 CONFLICTING_ID = "conflicting_id"
 SUPERSEDED = "superseded"
 NO_SENTENCES = "no_sentences"
+TOO_MANY_SENTENCES = "too_many_sentences"
 # Not a row's fault: an executor sends back this reason, and a message, when the whole file is unreadable.
 REFUSED = "refused"
 
@@ -25,7 +26,7 @@ EXCERPT_CHARS = 1_000
 _HARMLESS = frozenset({BLANK_TEXT, NO_SENTENCES, SUPERSEDED, REPEATED_HEADER})
 _REMEDIES = {
     TOO_LONG: "Raise input.max_review_chars if such reviews are real.",
-    "too_many_sentences": "Raise input.max_sentences if such reviews are real.",
+    TOO_MANY_SENTENCES: "Raise input.max_sentences if such reviews are real.",
     MALFORMED: "Check the file; for CSV, also input.separator and input.quoting.",
     BAD_ENCODING: "Set input.encoding.",
     MISSING_ID: "Check --id-col.",

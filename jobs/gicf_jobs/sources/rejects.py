@@ -12,10 +12,11 @@ from pyspark import TaskContext
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
+from gicf_core.arrays import Ints
 from gicf_core.text.columns import Sentences
 from gicf_core.text.splitting import Splitter
 from gicf_jobs.base.storage import Location
-from gicf_jobs.sources.rejections import EXCERPT_CHARS, NO_SENTENCES
+from gicf_jobs.sources.rejections import EXCERPT_CHARS, NO_SENTENCES, TOO_MANY_SENTENCES
 
 _SCHEMA = pa.schema([(name, pa.string()) for name in ("review_id", "source", "reason", "text")])
 _SPLIT_PREFIX = "split-"
@@ -36,6 +37,10 @@ class Rejects:
             self.folder.for_spark, mode="append"
         )
 
+    def refused(self, sizes: Ints) -> Ints:
+        """The places of the reviews that have no sentence or too many; none without a limit."""
+        return np.flatnonzero(((sizes == 0) | (sizes > (self.max_sentences or 0))) & bool(self.max_sentences))
+
     def split(
         self, batches: Iterable[pa.RecordBatch], splitter: Splitter
     ) -> Iterator[tuple[pa.RecordBatch, Sentences]]:
@@ -48,10 +53,10 @@ class Rejects:
         for batch in batches:
             sentences = splitter.split_all(batch["text"])
             sizes = sentences.sizes
-            if self.folder and len(refused := np.flatnonzero((sizes == 0) | (sizes > (self.max_sentences or np.inf)))):
+            if self.folder and len(refused := self.refused(sizes)):
                 rows = batch.select(["review_id", "source", "text"]).take(refused).to_pylist()
                 for row, size in zip(rows, sizes[refused], strict=True):
-                    reason = "too_many_sentences" if size else NO_SENTENCES
+                    reason = TOO_MANY_SENTENCES if size else NO_SENTENCES
                     rejected.append({**row, "reason": reason, "text": row["text"][:EXCERPT_CHARS]})
                 sentences = sentences.without(refused)
             yield batch, sentences

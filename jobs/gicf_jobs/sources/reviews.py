@@ -9,6 +9,7 @@ from pyspark.sql import functions as F
 from gicf_core.errors import InputError
 from gicf_jobs.base import console
 from gicf_jobs.sources.columns import Columns
+from gicf_jobs.sources.delta_tables import DeltaScan
 from gicf_jobs.sources.findings import Findings
 from gicf_jobs.sources.hex_digits import lower_hex
 from gicf_jobs.sources.judging import hash_rows, judge_repeated_ids, judge_rows, number_identical_rows
@@ -17,6 +18,7 @@ from gicf_jobs.sources.profile import Profile, profile_rows
 from gicf_jobs.sources.ratings import RatingScale
 from gicf_jobs.sources.rejections import EXCERPT_CHARS, REFUSED, NoReviewsError, check_rejected
 from gicf_jobs.sources.source import Source
+from gicf_jobs.sources.spark_tables import SparkTable
 from gicf_jobs.spark.session import spark_progress
 
 __all__ = ["Reviews", "check_rejected", "read_reviews", "take_in"]
@@ -66,7 +68,10 @@ def take_in(spark: SparkSession, source: Source) -> Reviews:
 def read_reviews(spark: SparkSession, source: Source) -> Reviews:
     """Costs one pass over the source, and a second only if an id repeats."""
     loaded, columns = load(spark, source)
-    findings = Findings(source.name, source.request, notes=[*columns.notes] if source.is_live else [])
+    is_table = isinstance(
+        source.reader, SparkTable | DeltaScan
+    )  # Its columns are chosen now, and its rows have no place.
+    findings = Findings(source.name, source.request, notes=[*columns.notes] if is_table else [])
     judged = judge_rows(loaded, columns, source.request)
     rows = hash_rows(judged, columns, orders={})
     profile = _profile(source, rows, columns, find_repeats=True)
@@ -88,7 +93,7 @@ def read_reviews(spark: SparkSession, source: Source) -> Reviews:
     scale = findings.rating_scale(columns.rating, profile.ratings) if columns.rating else None
     if profile.without_id and columns.ids:
         findings.warnings.append(f"Reviews with a blank id, given a generated one: {profile.without_id:,}.")
-    if profile.without_id and source.is_live:
+    if profile.without_id and is_table:
         rows = number_identical_rows(rows)
     return Reviews(
         frame=_public_columns(rows, columns, scale),

@@ -17,7 +17,7 @@ from gicf_core.errors import InputError
 from gicf_jobs.base.outputs import Output
 from gicf_jobs.base.storage import Location
 from gicf_jobs.sources.credentials import mask_url
-from gicf_jobs.sources.delta_tables import is_delta, open_delta
+from gicf_jobs.sources.delta_tables import DeltaScan, is_delta, open_delta
 from gicf_jobs.sources.imdb_folders import imdb_reviews
 from gicf_jobs.sources.listing import FORMATS_BY_SUFFIX, File, data_files, list_files
 from gicf_jobs.sources.parquet_files import ParquetFiles, is_parquet, open_parquet
@@ -38,7 +38,7 @@ class Source:
     notes: list[str]
     """What was detected, for the user to check."""
     request: Request
-    reader: TextFiles | ParquetFiles | SparkTable
+    reader: TextFiles | ParquetFiles | SparkTable | DeltaScan
 
     @property
     def is_live(self) -> bool:

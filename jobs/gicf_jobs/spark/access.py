@@ -12,7 +12,7 @@ from pyspark.sql import SparkSession
 
 from gicf_core.errors import InputError
 from gicf_jobs.base.storage import Location
-from gicf_jobs.spark.session import SparkSettings, start_spark, task_slots
+from gicf_jobs.spark.session import SparkSettings, is_remote, start_spark, task_slots
 from gicf_jobs.spark.workers import is_local
 
 PROBES_PER_SLOT = 2
@@ -42,12 +42,16 @@ def _check_shared(spark: SparkSession, folder: Location) -> None:
     try:
         marking = spark.range(tasks, numPartitions=tasks).mapInArrow(leave_marks, "id long")
         marking.write.parquet((probe / "hadoop").for_spark)
-        seen = len(probe.entries()) - 1, len((probe / "hadoop").parquet_files())
+        seen = (
+            sum(entry.name.startswith("mark-") for entry, _ in probe.entries()),
+            len((probe / "hadoop").parquet_files()),
+        )
     except (Py4JJavaError, PySparkException) as error:
         causes = [line.strip() for line in str(error).splitlines() if "Error: " in line or "Exception: " in line]
+        hint = " Over Spark Connect, --output table:NAME needs no shared storage." * is_remote(spark)
         raise InputError(
             f"The executors cannot run gicf or cannot write to {folder}. They need the bundle and its requirements, "
-            f"and both Hadoop and pyarrow need credentials. {(causes or [str(error)])[-1][:500]}"
+            f"and both Hadoop and pyarrow need credentials. {(causes or [str(error)])[-1][:500]}{hint}"
         ) from None
     finally:
         with suppress(OSError):
@@ -60,6 +64,6 @@ def _wait_for_executors(spark: SparkSession) -> int:
     """Tasks and pretraining workers are counted from the slots, of which a new application has none."""
     spark.range(1, numPartitions=1).collect()
     slots = 0
-    while slots != (slots := task_slots(spark)) and not is_local(spark):
+    while slots != (slots := task_slots(spark)) and not (is_local(spark) or is_remote(spark)):
         time.sleep(SETTLING_S)
     return slots

@@ -16,11 +16,15 @@ from pydantic import Field
 
 from gicf_core.errors import GicfError, InputError
 from gicf_jobs.base import console
+from gicf_jobs.base.filesystems import spark_s3_options
 from gicf_jobs.base.section import Section
 
 if TYPE_CHECKING:
-    from pyspark.sql import SparkSession
+    from pyspark import StorageLevel
+    from pyspark.sql import DataFrame, SparkSession
 
+REMOTE_SLOTS = 8
+"""Spark Connect does not tell a cluster's size. `spark.default.parallelism` replaces this guess."""
 # Needed for right results, so set on any session that a command uses.
 _REQUIRED = {
     "spark.sql.session.timeZone": "UTC",
@@ -43,7 +47,7 @@ _ONE_MACHINE = {
 
 class SparkSettings(Section):
     master: str | None = None
-    """Spark master URL. Default: every local core, or spark-submit's own."""
+    """Spark master URL, or `sc://host:port` for Spark Connect. Default: every local core, or spark-submit's own."""
     driver_memory: str = Field("2g", pattern=r"(?i)^\d+[kmgt]b?$")
     """Heap of a driver that gicf starts itself."""
     conf: dict[str, str | int | float | bool] = Field(default_factory=dict)
@@ -60,18 +64,66 @@ def start_spark(settings: SparkSettings) -> SparkSession:
     from pyspark.sql import SparkSession
 
     spark = SparkSession.getActiveSession()
-    if spark is None:
+    if spark is None and (remote := _remote_url(settings)):
+        spark = _connect(remote)
+    elif spark is None:
         submitted = "PYSPARK_GATEWAY_PORT" in os.environ
         options = {"spark.app.name": "gicf"} if submitted else _own_driver_options(settings)
         if settings.master:
             options["spark.master"] = settings.master
         with nullcontext() if submitted else _quiet_children():
-            spark = SparkSession.builder.config(map={**options, **settings.conf}).getOrCreate()
+            spark = SparkSession.builder.config(map={**spark_s3_options(), **options, **settings.conf}).getOrCreate()
+    if is_remote(spark):
+        _prepare_remote(spark, settings)
+        return spark
     given = spark.sparkContext.getConf()
     preferred = {key: value for key, value in _PREFERRED.items() if not given.contains(key)}
     for key, value in {**preferred, **_REQUIRED}.items():
         spark.conf.set(key, value)
     return spark
+
+
+def is_remote(spark: SparkSession) -> bool:
+    """Whether it is a Spark Connect session, which has no context, broadcast, accumulator or cache."""
+    return ".connect." in type(spark).__module__
+
+
+def _remote_url(settings: SparkSettings) -> str | None:
+    url = settings.master or os.environ.get("SPARK_REMOTE")
+    return url if url and url.startswith("sc://") else None
+
+
+def _connect(url: str) -> SparkSession:
+    from pyspark.sql import SparkSession
+
+    try:
+        spark = SparkSession.builder.remote(url).getOrCreate()
+    except ImportError as error:
+        raise InputError(f"Spark Connect needs gicf's `connect` extra. {error}") from None
+    return spark
+
+
+def _prepare_remote(spark: SparkSession, settings: SparkSettings) -> None:
+    from pyspark.errors import PySparkException
+
+    from gicf_jobs.spark.artifacts import send_code
+
+    send_code(spark)
+    for key, value in {**_PREFERRED, **settings.conf, **_REQUIRED}.items():
+        with suppress(PySparkException):  # A managed service allows only a few.
+            spark.conf.set(key, str(value))
+
+
+@contextmanager
+def held(frame: DataFrame, level: StorageLevel | None = None) -> Iterator[DataFrame]:
+    """A frame that is used several times: cached, except over Spark Connect."""
+    if is_remote(frame.sparkSession):
+        yield frame
+        return
+    try:
+        yield frame.persist(level) if level else frame.cache()
+    finally:
+        frame.unpersist()
 
 
 def _own_driver_options(settings: SparkSettings) -> dict[str, str]:
@@ -117,6 +169,8 @@ def _quiet_children() -> Iterator[None]:
 
 def task_slots(spark: SparkSession) -> int:
     """How many tasks can run at once, counting cores and GPUs."""
+    if is_remote(spark):
+        return int(spark.conf.get("spark.default.parallelism", None) or REMOTE_SLOTS)
     context = spark.sparkContext._jsc.sc()
     slots = context.maxNumConcurrentTasks(context.resourceProfileManager().defaultResourceProfile())
     return max(1, int(slots))
@@ -124,6 +178,8 @@ def task_slots(spark: SparkSession) -> int:
 
 def spark_progress(spark: SparkSession, title: str) -> AbstractContextManager[None]:
     """Show the share of the running stages' tasks that are done."""
+    if is_remote(spark):
+        return nullcontext()
     tracker = spark.sparkContext.statusTracker()
 
     def share_done() -> float:

@@ -4,17 +4,21 @@ import math
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 import pyarrow as pa
-from pyspark import Broadcast, TaskContext
+from pyspark import TaskContext
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.types import StructType
 
 from gicf_core.encoders import Files, Precision, Runtime, read_config
 from gicf_core.errors import InputError
 from gicf_core.model import SentimentModel
-from gicf_jobs.spark.session import task_slots
+from gicf_jobs.spark.artifacts import Artifact, send_files
+from gicf_jobs.spark.session import is_remote, task_slots
+
+if TYPE_CHECKING:
+    from pyspark import Broadcast
 
 BatchFunction = Callable[[Iterable[pa.RecordBatch]], Iterator[pa.RecordBatch]]
 Loaded = TypeVar("Loaded")
@@ -22,17 +26,20 @@ Loaded = TypeVar("Loaded")
 # Text in one task: about a minute of work, so that stragglers are short and retries cheap.
 CNN_TASK_CHARS = 200_000_000
 TRANSFORMER_TASK_CHARS = 600_000
+_GPU_KEYS = ("amount", "discoveryScript", "vendor")
 
 _loaded: dict[tuple[str, Runtime], Any] = {}
 """In a worker, the models that its last tasks used: one for sentiment, and up to two for topics."""
 
 
 def is_local(spark: SparkSession) -> bool:
-    return str(spark.sparkContext.master).partition("[")[0] == "local"
+    return not is_remote(spark) and str(spark.sparkContext.master).partition("[")[0] == "local"
 
 
 def cluster_has_gpus(spark: SparkSession) -> bool:
-    return float(spark.sparkContext.getConf().get("spark.executor.resource.gpu.amount") or 0) > 0
+    return (
+        not is_remote(spark) and float(spark.sparkContext.getConf().get("spark.executor.resource.gpu.amount") or 0) > 0
+    )
 
 
 def map_batches(
@@ -46,22 +53,30 @@ def map_batches(
 
 def _gpu_profile(spark: SparkSession) -> Any:
     """None where the cluster's own task settings decide."""
+    if not cluster_has_gpus(spark) or is_local(spark):
+        return None
     conf = spark.sparkContext.getConf()
-    if conf.contains("spark.task.resource.gpu.amount") or not cluster_has_gpus(spark) or is_local(spark):
+    if float(conf.get("spark.task.resource.gpu.amount") or 0) > 0:
         return None
     if spark.version.startswith("3."):
         raise InputError("Spark 3.5 cannot ask for GPUs stage by stage. Set spark.task.resource.gpu.amount=1.")
-    from pyspark.resource import ResourceProfileBuilder, TaskResourceRequests
+    from pyspark.resource import ExecutorResourceRequests, ResourceProfileBuilder, TaskResourceRequests
 
-    request = TaskResourceRequests().cpus(int(conf.get("spark.task.cpus") or 1)).resource("gpu", 1)
-    return ResourceProfileBuilder().require(request).build
+    builder = ResourceProfileBuilder()
+    builder.require(TaskResourceRequests().cpus(int(conf.get("spark.task.cpus") or 1)).resource("gpu", 1))
+    if (conf.get("spark.dynamicAllocation.enabled") or "").lower() == "true":
+        # The profile then gets executors of its own, which inherit none of the default one's GPUs.
+        amount, script, vendor = (conf.get(f"spark.executor.resource.gpu.{key}") for key in _GPU_KEYS)
+        builder.require(ExecutorResourceRequests().resource("gpu", int(amount or 1), script or "", vendor or ""))
+    return builder.build
 
 
-def gpu_task_slots(spark: SparkSession) -> int:
-    """How many tasks that ask for a GPU can run at once."""
+def gpu_task_slots(spark: SparkSession, exclusive: bool = False) -> int:
+    """How many tasks that ask for a GPU can run at once; if `exclusive`, no more than there are GPUs."""
     profile = _gpu_profile(spark)
     if profile is None:
-        return task_slots(spark)
+        share = float(spark.conf.get("spark.task.resource.gpu.amount", None) or 1) if cluster_has_gpus(spark) else 1
+        return max(1, int(task_slots(spark) * min(1, share))) if exclusive else task_slots(spark)
     context = spark.sparkContext._jsc.sc()
     context.resourceProfileManager().addResourceProfile(profile._java_resource_profile)
     return max(1, int(context.maxNumConcurrentTasks(profile._java_resource_profile)))
@@ -93,10 +108,10 @@ def task_threads() -> int:
 
 @dataclass(frozen=True)
 class Shipped(Generic[Loaded]):
-    """Files sent to the executors by broadcast, since they may share no disk with the driver."""
+    """Files sent to the executors since they may share no disk with the driver."""
 
     name: str
-    files: Broadcast[Files]
+    files: "Broadcast[Files] | Artifact"
     precision: Precision
     is_transformer: bool
     build: Callable[[Files, Runtime], Loaded]
@@ -140,4 +155,5 @@ def ship(
     spark: SparkSession, name: str, files: Files, precision: Precision, build: Callable[[Files, Runtime], Loaded]
 ) -> Shipped[Loaded]:
     is_transformer = read_config(files)["kind"] == "transformer"
-    return Shipped(name, spark.sparkContext.broadcast(files), precision, is_transformer, build)
+    sent = send_files(spark, name, files) if is_remote(spark) else spark.sparkContext.broadcast(files)
+    return Shipped(name, sent, precision, is_transformer, build)

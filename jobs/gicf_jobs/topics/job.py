@@ -1,6 +1,7 @@
 """The topics job: find topics or take a file's, give every row its own, and count."""
 
 import io
+import uuid
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
@@ -18,9 +19,9 @@ from gicf_jobs.base.outputs import SUCCESS_FILE, Output, identity, open_output
 from gicf_jobs.base.showing import show_line, show_table
 from gicf_jobs.base.storage import Location
 from gicf_jobs.config import Settings
+from gicf_jobs.inference.catalog import MENTIONS, CatalogTable
 from gicf_jobs.inference.scoring import quoted
-from gicf_jobs.inference.tables import ScoresTable, open_scores
-from gicf_jobs.sources.loading import read_parquet
+from gicf_jobs.inference.tables import ScoresTable, open_named_scores
 from gicf_jobs.spark.access import spark_for
 from gicf_jobs.spark.session import spark_progress, task_slots
 from gicf_jobs.topics import choosing
@@ -44,8 +45,8 @@ _TREND = pa.schema([*_TEXTS, ("period", pa.string()), *_COUNTS, *_SHARES])
 def run(settings: Settings, scores: str, output: str, by: str | None, file: str | None, count: int | None) -> Result:
     if file and count:
         raise InputError("--count is for finding topics, and --topics gives them. Leave one out.")
-    table, catalogue = open_scores(Location.parse(scores)), Catalogue.read(file) if file else None
-    column, target = table.column(by) if by else None, open_output(output, "topics", [table.location])
+    table, catalogue = open_named_scores(scores, settings.spark), Catalogue.read(file) if file else None
+    column, target = table.column(by) if by else None, open_output(output, "topics", table.folders)
     if is_edited(target) and not (file and (target / CATALOGUE_FILE).contains(Location.parse(file))):
         raise InputError(
             f"{target / CATALOGUE_FILE} was edited, and would be replaced. Give it as --topics, or move it."
@@ -100,16 +101,23 @@ def write_topics(
 def _fill(
     folder: Location, table: ScoresTable, by: str | None, given: Catalogue | None, count: int | None, settings: Settings
 ) -> Result:
-    spark, text = spark_for(settings.spark, folder.parent), table.unit
+    place, text, made = table.location, table.unit, uuid.uuid4().hex
+    spark = place.spark if isinstance(place, CatalogTable) else spark_for(settings.spark, folder.parent)
     with spark_progress(spark, "topics"):
-        rows = read_parquet(spark, table.files)
+        rows = table.read(spark)
         # A kept column may have a name that these rows now need.
         taken = {name: f"source_{name}" for name in table.kept if name.lower() in (TOPIC, "kind")}
         rows, by = _with_kinds(rows.withColumnsRenamed(taken)), taken.get(by or "", by)
         assigner = Assigner(_choose_topics(rows, text, given, count, settings))
         tasks = max(task_slots(spark), rows.select("review_id").count() // TASK_ROWS)
-        assigner.assign(rows.repartition(tasks, "review_id"), text).write.parquet((folder / "mentions").for_spark)
-        mentions = spark.read.parquet((folder / "mentions").for_spark_reader)
+        rows = assigner.assign(rows.repartition(tasks, "review_id"), text)
+        if isinstance(place, CatalogTable):
+            exists = bool((written := place.beside(MENTIONS)).marks(MENTIONS))
+            written.create(rows, {"job": MENTIONS, "made": made}, replace=exists)
+            mentions = written.read()
+        else:
+            rows.write.parquet((folder / MENTIONS).for_spark)
+            mentions = spark.read.parquet((folder / MENTIONS).for_spark_reader)
         group = (
             F.coalesce(F.nullif(F.trim(quoted(by).cast("string")), F.lit("")), F.lit(BLANK_GROUP))
             if by
@@ -130,6 +138,7 @@ def _fill(
         "new_themes": [theme.model_dump(exclude={"id"}) for theme in themes],
         "assigned_share": assigned,
         "period": answer.period,
+        **({"mentions": made} if isinstance(place, CatalogTable) else {}),
         "written": identity(assigner.catalogue.as_yaml().hex()),
     }
 

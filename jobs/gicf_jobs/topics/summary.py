@@ -13,6 +13,7 @@ from pyspark.sql import functions as F
 from gicf_core.arrays import Floats
 from gicf_jobs.inference.periods import Periods
 from gicf_jobs.inference.quoting import unfitness
+from gicf_jobs.spark.session import held, task_slots
 from gicf_jobs.topics.assigning import RAISED
 from gicf_jobs.topics.catalogue import Catalogue
 from gicf_jobs.topics.statistics import CostModel, design, find_alerts, share_interval
@@ -55,8 +56,8 @@ def summarise(mentions: DataFrame, catalogue: Catalogue) -> Answer:
         F.expr(f"collect_set(if({kind}, number, null)) as {name}")
         for name, kind in {"reviews": "true", **by_kind}.items()
     ]
-    reviews = rows.groupBy("review_id", "groups", "rating", "date").agg(*sets).drop("review_id").cache()
-    try:
+    reviews = rows.groupBy("review_id", "groups", "rating", "date").agg(*sets).drop("review_id")
+    with held(reviews):
         dated = reviews.selectExpr("count(date)", Periods.USUAL_DAYS).collect()[0]
         periods = Periods.choose(dated[0], dated[1], most=36, reviews_each=50)
         placed = reviews.select("*", F.explode("groups").alias("group"), periods.start().alias("period"))
@@ -66,8 +67,6 @@ def summarise(mentions: DataFrame, catalogue: Catalogue) -> Answer:
         )
         cells = {tuple(row[:3]): np.array(row[3:]) for row in counted.collect()}
         costs = _star_costs(placed.where("rating is not null").select("group", "rating", "complaints"), len(keys))
-    finally:
-        reviews.unpersist()
 
     totals: dict[tuple[int, Group], Any] = defaultdict(lambda: np.zeros(len(COUNTS), dtype=int))
     for (number, group, _), counts in cells.items():
@@ -134,7 +133,7 @@ def _sum_by_group(
         yield pa.record_batch({"group": pa.array([*sums], pa.string()), "sum": packed})
 
     totals: dict[Group, Any] = defaultdict(int)
-    few = rated.coalesce(min(32, rated.sparkSession.sparkContext.defaultParallelism))
+    few = rated.coalesce(min(32, task_slots(rated.sparkSession)))
     for group, packed in few.mapInArrow(add_up, "group string, sum binary").toLocalIterator():
         totals[group] += np.frombuffer(packed).reshape(-1, topics + 1)
     return totals

@@ -77,10 +77,25 @@ def log_model(run: Run, model: SentimentModel) -> str:
             pip_requirements=[pinned(name) for name in _LOADING_NEEDS.split()],
             metadata={"gicf_model_id": model.model_id},
         )
-        experiment = run.client.get_run(run.id).info.experiment_id
-        logged = run.client.create_logged_model(experiment, "model", run.id, {"gicf.model_id": model.model_id})
-        run.client.log_model_artifacts(logged.model_id, str(folder / "pyfunc"))
-    run.client.finalize_logged_model(logged.model_id, "READY")
-    run.client.log_outputs(run.id, [mlflow.entities.LoggedModelOutput(logged.model_id, step=0)])
-    run.set_tags({"gicf.model_id": model.model_id, "gicf.model_uri": logged.model_uri})
-    return str(logged.model_uri)
+        return _upload(run, folder / "pyfunc", model.model_id)
+
+
+def _upload(run: Run, folder: Path, model_id: str) -> str:
+    import mlflow
+
+    experiment = run.client.get_run(run.id).info.experiment_id
+    try:
+        logged = run.client.create_logged_model(experiment, "model", run.id, {"gicf.model_id": model_id})
+    except mlflow.exceptions.MlflowException as error:
+        if error.error_code != "ENDPOINT_NOT_FOUND":
+            raise
+        # An MLflow 2 server has no logged models, and keeps a model among its run's artifacts.
+        run.client.log_artifacts(run.id, str(folder), "model")
+        uri = f"runs:/{run.id}/model"
+    else:
+        run.client.log_model_artifacts(logged.model_id, str(folder))
+        run.client.finalize_logged_model(logged.model_id, "READY")
+        run.client.log_outputs(run.id, [mlflow.entities.LoggedModelOutput(logged.model_id, step=0)])
+        uri = str(logged.model_uri)
+    run.set_tags({"gicf.model_id": model_id, "gicf.model_uri": uri})
+    return uri

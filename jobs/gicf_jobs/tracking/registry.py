@@ -47,13 +47,27 @@ class Alias:
         """The model's version under this name, made now unless there is one."""
         if self._registered() is None:
             run.client.create_registered_model(self.model_name)
-        same = f"name = '{self.model_name}' and tags.`gicf.model_id` = '{model.model_id}'"
-        if known := run.client.search_model_versions(same, max_results=1):
-            return str(known[0].version)
+        if known := self._version_of(model, run):
+            return known
         # A copy in this run, so that clearing away old training runs cannot break the alias.
-        uri, tags = log_model(run, model), {"gicf.model_id": model.model_id, "gicf.preset": model.manifest["preset"]}
-        made = run.client.create_model_version(self.model_name, uri, run.id, tags, model_id=uri.rpartition("/")[2])
+        uri, tags = log_model(run, model), self._tags(model)
+        if uri.startswith("models:/"):
+            made = run.client.create_model_version(self.model_name, uri, run.id, tags, model_id=uri.rpartition("/")[2])
+        else:
+            source = f"{run.client.get_run(run.id).info.artifact_uri}/model"
+            made = run.client.create_model_version(self.model_name, source, run.id, tags)
         return str(made.version)
+
+    def _tags(self, model: SentimentModel) -> dict[str, str]:
+        """Unity Catalog, whose names have three parts, allows no dot in a tag's key."""
+        separator = "_" if self.model_name.count(".") == 2 else "."
+        return {f"gicf{separator}model_id": model.model_id, f"gicf{separator}preset": model.manifest["preset"]}
+
+    def _version_of(self, model: SentimentModel, run: Run) -> str | None:
+        """Unity Catalog searches by name alone, and leaves the tags out of what it finds."""
+        found = run.client.search_model_versions(f"name = '{self.model_name}'")
+        versions = (run.client.get_model_version(self.model_name, each.version) for each in found)
+        return next((str(each.version) for each in versions if model.model_id in each.tags.values()), None)
 
     def move_to(self, version: str) -> None:
         connect().set_registered_model_alias(self.model_name, self.name, version)
@@ -77,6 +91,6 @@ class Alias:
         try:
             return client.get_registered_model(self.model_name)
         except MlflowException as error:
-            if error.error_code != "RESOURCE_DOES_NOT_EXIST":
+            if error.error_code not in ("RESOURCE_DOES_NOT_EXIST", "NOT_FOUND"):
                 raise
             return None

@@ -100,6 +100,8 @@ def _one_at_a_time(uri: str) -> Iterator[None]:
 def experiment_id(settings: Settings) -> str:
     client, uri = connect(), tracking_uri()
     name = settings.mlflow.experiment or os.environ.get("MLFLOW_EXPERIMENT_NAME") or "gicf"
+    if uri.startswith("databricks") and not name.startswith("/"):
+        name = f"/Shared/{name}"  # There an experiment is a path in the workspace.
     with _one_at_a_time(uri):
         if found := client.get_experiment_by_name(name):
             if found.lifecycle_stage != "active":

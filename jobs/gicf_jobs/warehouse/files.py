@@ -49,8 +49,13 @@ def count_rows(files: Iterable[DataFile]) -> int:
 
 def read_files(spark: SparkSession, files: Sequence[DataFile], schema: StructType | str) -> DataFrame:
     reader = spark.read.schema(schema).options(ignoreMissingFiles=False, ignoreCorruptFiles=False)
-    rows = reader.parquet(*(file.location.for_spark_reader for file in files))
-    return rows if files else rows.where("false")  # Lets Spark drop the joins that read it.
+    if not files:
+        return no_rows(spark, schema).selectExpr("*", "named_struct('file_name', '') as _metadata")
+    return reader.parquet(*(file.location.for_spark_reader for file in files))
+
+
+def no_rows(spark: SparkSession, schema: StructType | str) -> DataFrame:
+    return spark.createDataFrame([], schema).where("false")  # Lets Spark drop the joins that read it.
 
 
 def as_lookup(frame: DataFrame, rows: int) -> DataFrame:

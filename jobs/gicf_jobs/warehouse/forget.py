@@ -13,14 +13,15 @@ from gicf_jobs.base.storage import Location
 from gicf_jobs.config import Settings
 from gicf_jobs.sources.judging import whole_id
 from gicf_jobs.spark.access import spark_for
-from gicf_jobs.spark.session import spark_progress
+from gicf_jobs.spark.session import held, spark_progress
 from gicf_jobs.tracking.runs import Result, track
-from gicf_jobs.warehouse.files import FILE_NAME, DataFile, named, read_files, whole_files
+from gicf_jobs.warehouse.files import FILE_NAME, DataFile, named, read_files, whole_files, write_files
 from gicf_jobs.warehouse.ids import IdList
 from gicf_jobs.warehouse.layout import Layout, stored_schema
 from gicf_jobs.warehouse.leftovers import Leftovers, scrub_rejected
-from gicf_jobs.warehouse.removals import write_removals
+from gicf_jobs.warehouse.removals import erasure_rows
 from gicf_jobs.warehouse.rewriting import files_holding, rewrite
+from gicf_jobs.warehouse.stored import Stored
 from gicf_jobs.warehouse.table import NO_VERSION, WORK_FOLDER, Table
 from gicf_jobs.warehouse.work import Work
 
@@ -89,7 +90,7 @@ def forget(table: Table, id_list: IdList, settings: Settings, run_id: str) -> di
         dropped = erasure.stored.selectExpr("*", "true as dropped", "cast(null as timestamp) as updated_at")
         rewritten = rewrite(table, layout, dropped, work.folder / "rewritten")
         if table.versioned:
-            write_removals(erasure.wanted, "current_timestamp()", True, work.removed)
+            write_files(erasure_rows(erasure.wanted), work.removed)
         # Even with no row to remove, so that a rescoring in progress cannot bring the text back.
         with work.publishing(rewritten.added) as added:
             table.commit(added, rewritten.removed, run_id, columns=layout.schema.jsonValue()["fields"], forgetting=True)
@@ -98,14 +99,28 @@ def forget(table: Table, id_list: IdList, settings: Settings, run_id: str) -> di
     for file in Leftovers.of(table).rejected:
         scrub_rejected(file, erasure.ids, dry=False)
 
-    reviews, sentences = counts["reviews_forgotten"], counts["sentences_forgotten"]
-    console.say(f"Erased {reviews:,} reviews ({sentences:,} sentences) from {table.location} and its history.")
-    if absent := counts["ids"] - reviews:
-        console.warn(f"Ids that the current version did not hold: {absent:,}. Any older copy is erased.")
     if foreign := erasure.leftovers.foreign:
         console.warn(f"Parquet files that gicf did not write, and left alone: {len(foreign):,}, such as {foreign[0]}.")
-    console.say("Copies may remain in:\n" + "\n".join(f"  - {place}" for place in OTHER_COPIES))
+    tell_erased(table, counts)
     return counts | {"bytes_rewritten": sum(file.size for file in added), "table_version": table.version + 1}
+
+
+def tell_erased(table: Stored, counts: dict[str, int]) -> None:
+    reviews, sentences = counts["reviews_forgotten"], counts["sentences_forgotten"]
+    console.say(f"Erased {reviews:,} reviews ({sentences:,} sentences) from {table.name} and its history.")
+    if absent := counts["ids"] - reviews:
+        console.warn(f"Ids that the current version did not hold: {absent:,}. Any older copy is erased.")
+    console.say("Copies may remain in:\n" + "\n".join(f"  - {place}" for place in OTHER_COPIES))
+
+
+def check_heading(table: Stored, id_list: IdList, stored: DataFrame) -> None:
+    if id_list.heading and stored.where(F.col("review_id") == id_list.heading).isEmpty():
+        column = table.record.get("id_col", ["review_id"])[0]
+        raise InputError(
+            f"--ids starts with '{id_list.heading}', which looks like a heading, and not that of the table's "
+            f"ids. If it heads review ids, add --id-col '{id_list.heading}'. If it is an id, put the line "
+            f"{column} above it."
+        )
 
 
 @contextmanager
@@ -121,18 +136,10 @@ def _found(table: Table, id_list: IdList, settings: Settings) -> Iterator[_Erasu
         dirty = named(readable, {name for (name,) in _holding(readable, wanted).select("file").distinct().collect()})
         doomed = {*leftovers.tables, *leftovers.scraps} - {file.location for file in set(readable) - set(dirty)}
         found = _holding(table.files, wanted).groupBy("review_id")
-        stored = found.agg(F.expr("collect_set(file) as stored_files"), F.expr("count(*) as stored_rows")).cache()
-        try:
-            if id_list.heading and stored.where(F.col("review_id") == id_list.heading).isEmpty():
-                column = table.record.get("id_col", ["review_id"])[0]
-                raise InputError(
-                    f"--ids starts with '{id_list.heading}', which looks like a heading, and not that of the table's "
-                    f"ids. If it heads review ids, add --id-col '{id_list.heading}'. If it is an id, put the line "
-                    f"{column} above it."
-                )
+        stored = found.agg(F.expr("collect_set(file) as stored_files"), F.expr("count(*) as stored_rows"))
+        with held(stored):
+            check_heading(table, id_list, stored)
             yield _Erasure(ids, wanted, stored, leftovers, doomed)
-        finally:
-            stored.unpersist()
 
 
 def _holding(files: list[DataFile], ids: DataFrame) -> DataFrame:

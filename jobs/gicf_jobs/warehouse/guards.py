@@ -9,27 +9,28 @@ from gicf_jobs.sources.columns import Columns
 from gicf_jobs.sources.names import fold, matching
 from gicf_jobs.sources.settings import InputSettings
 from gicf_jobs.warehouse.files import read_files
+from gicf_jobs.warehouse.stored import Stored
 from gicf_jobs.warehouse.table import Table
 
 
-def check_arrivals(table: Table, model_id: str, settings: InputSettings) -> None:
+def check_arrivals(table: Stored, model_id: str, settings: InputSettings) -> None:
     """Arrivals bring too few of the reviews to change anything about the whole table."""
-    if table.files and table.model_id != model_id:
+    if table.has_rows and table.model_id != model_id:
         raise InputError(
-            f"{table.location} was scored by the model {table.model_id}, not {model_id}. To change "
+            f"{table.name} was scored by the model {table.model_id}, not {model_id}. To change "
             "the model, run --mode snapshot once on all the reviews. To keep it, name its version and not an alias."
         )
-    if table.files and table.versioned and not settings.updated_col:
-        raise InputError(f"{table.location} was made with --updated-col. Give it, or an old row could undo an edit.")
+    if table.has_rows and table.versioned and not settings.updated_col:
+        raise InputError(f"{table.name} was made with --updated-col. Give it, or an old row could undo an edit.")
 
 
-def check_same_ids(table: Table, columns: Columns) -> None:
+def check_same_ids(table: Stored, columns: Columns) -> None:
     """For arrivals. A renamed id is the same id; another column beside the old one would double every review."""
     recorded = table.record.get("id_col", [])
     changed = list(map(fold, recorded)) != list(map(fold, columns.ids))
-    if table.files and recorded and changed and all(matching(name, columns.names) for name in recorded):
+    if table.has_rows and recorded and changed and all(matching(name, columns.names) for name in recorded):
         raise InputError(
-            f"{table.location} was built on the id '{' + '.join(recorded)}', which this source still has. Leave "
+            f"{table.name} was built on the id '{' + '.join(recorded)}', which this source still has. Leave "
             "--id-col out, or change the id by running --mode snapshot on all the reviews."
         )
 
@@ -42,7 +43,7 @@ def check_nothing_lost(spark: SparkSession, table: Table, columns: Columns, sett
     for role, (name, found, given) in roles.items():
         if found is None and given is None and not stored.where(f"{name} is not null").isEmpty():
             raise InputError(
-                f"{table.location} holds {role}s, and no {role} column was found in this source. "
+                f"{table.name} holds {role}s, and no {role} column was found in this source. "
                 f"Name it with --{role}-col NAME, or go without it with --{role}-col none."
             )
 
@@ -61,10 +62,10 @@ def too_many_removed(name: str, missing: int, blanked: int, stored: int, setting
     return None
 
 
-def check_same_texts(table: Table, columns: Columns) -> None:
+def check_same_texts(table: Stored, columns: Columns) -> None:
     """For arrivals. Otherwise some of the table's rows would name their field, and others not."""
-    if table.files and isinstance(table.record.get("text_col"), list) != (len(columns.texts) > 1):
+    if table.has_rows and isinstance(table.record.get("text_col"), list) != (len(columns.texts) > 1):
         raise InputError(
-            f"{table.location} was built from another number of text columns. Leave --text-col out, or change "
+            f"{table.name} was built from another number of text columns. Leave --text-col out, or change "
             "them by running --mode snapshot on all the reviews."
         )

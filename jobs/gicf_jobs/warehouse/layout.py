@@ -11,7 +11,7 @@ from gicf_core.errors import InputError
 from gicf_core.units import Unit, columns_of
 from gicf_jobs.inference.scoring import quoted
 from gicf_jobs.sources.columns import Columns
-from gicf_jobs.warehouse.table import Table
+from gicf_jobs.warehouse.stored import Stored
 
 UPDATED = "updated_at"
 _TYPES = {"int": T.IntegerType(), "string": T.StringType(), "double": T.DoubleType(), "time": T.TimestampType()}
@@ -56,12 +56,12 @@ def fixed_fields(unit: Unit, topics: str, several_texts: bool = False) -> list[T
     return fields
 
 
-def stored_schema(table: Table) -> T.StructType:
+def stored_schema(table: Stored) -> T.StructType:
     fields = [T.StructField.fromJson({**column, "metadata": {}}) for column in table.columns]
     return T.StructType(fields or fixed_fields(table.unit, ""))
 
 
-def choose_layout(table: Table, kept: Types, columns: Columns, model_id: str, topics: str, snapshot: bool) -> Layout:
+def choose_layout(table: Stored, kept: Types, columns: Columns, model_id: str, topics: str, snapshot: bool) -> Layout:
     stored = stored_schema(table)
     had = {
         field.name: field.dataType
@@ -69,10 +69,10 @@ def choose_layout(table: Table, kept: Types, columns: Columns, model_id: str, to
         if field.name != UPDATED
     }
     kept = {name: _storable(kind) for name, kind in kept.items()}
-    if table.files and not snapshot:
+    if table.has_rows and not snapshot:
         if kept.keys() != had.keys() or not all(_fits(kept[name], had[name]) for name in had):
             raise InputError(
-                f"{table.location} keeps {_listed(had)}, and this run would keep {_listed(kept)}. "
+                f"{table.name} keeps {_listed(had)}, and this run would keep {_listed(kept)}. "
                 "Give the same --keep columns, or change them by running --mode snapshot on all the reviews."
             )
         kept = had

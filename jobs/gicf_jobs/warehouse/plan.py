@@ -1,20 +1,21 @@
 """What a run must do with each review, from ids, hashes and times alone."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
+from functools import partial
 
 from pyspark import StorageLevel
-from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from gicf_jobs.sources.judging import whole_id
 from gicf_jobs.sources.rejections import BAD_ENCODING, BLANK_TEXT, MALFORMED, ROUNDED_ID, SUPERSEDED, TOO_LONG
+from gicf_jobs.spark.session import held
 from gicf_jobs.warehouse.files import FILE_NAME, DataFile, read_files
 from gicf_jobs.warehouse.layout import UPDATED, Layout
-from gicf_jobs.warehouse.removals import ID_HASH, read_removals
-from gicf_jobs.warehouse.table import Table
+from gicf_jobs.warehouse.removals import ID_HASH, latest_removals
 
 NEW = "new"
 EDITED = "edited"
@@ -33,7 +34,6 @@ UNIDENTIFIED = "unidentified"
 """A damaged row that shows no id."""
 PENDING = (NEW, EDITED, OUTDATED)
 
-_STORED = "review_id string, review_hash string, model_id string, updated_at timestamp"
 _FINISHED = "review_id string, review_hash string"
 
 
@@ -65,13 +65,22 @@ class Plan:
         return self.frame.where(F.col("state").isin(*states))
 
 
+_on_disk = partial(held, level=StorageLevel.DISK_ONLY)
+
+
 @contextmanager
 def planned(
-    reviews: DataFrame, table: Table, finished: Sequence[DataFile], layout: Layout, model_id: str, snapshot: bool
+    reviews: DataFrame,
+    stored: DataFrame,
+    finished: Sequence[DataFile],
+    removals: DataFrame,
+    layout: Layout,
+    model_id: str,
+    snapshot: bool,
+    hold: Callable[[DataFrame], AbstractContextManager[DataFrame]] = _on_disk,
 ) -> Iterator[Plan]:
-    removals = read_removals(reviews.sparkSession, table, snapshot)
-    frame = _compare(reviews, table, finished, removals, layout, model_id).persist(StorageLevel.DISK_ONLY)
-    try:
+    """`stored` has each of the table's rows: review_id, review_hash, model_id, updated_at and file."""
+    with hold(_compare(reviews, stored, finished, latest_removals(removals, snapshot), layout, model_id)) as frame:
         totals = (
             frame.groupBy("state", F.expr("finished_file is not null as finished"))
             .agg(*map(F.expr, ("count(*) as reviews", "count(stored_rows) as stored", "sum(chars) as chars")),
@@ -92,8 +101,6 @@ def planned(
             blanked=sum(total.stored for total in totals if total.state == BLANKED),
             tied=sum(total.tied for total in totals if total.state == EDITED),
         )
-    finally:
-        frame.unpersist()
 
 
 def _given(reviews: DataFrame) -> DataFrame:
@@ -112,12 +119,10 @@ def _given(reviews: DataFrame) -> DataFrame:
     )
 
 
-def _stored(spark: SparkSession, table: Table) -> DataFrame:
+def _by_review(stored: DataFrame) -> DataFrame:
     """Compaction may leave one review in two files, and format 1 may hold it under both `100` and `100.0`."""
     return (
-        read_files(spark, table.files, _STORED)
-        .selectExpr("*", f"{FILE_NAME} as file")
-        .withColumnRenamed("review_id", "written_id")
+        stored.withColumnRenamed("review_id", "written_id")
         .groupBy(F.expr(f"{whole_id('written_id')} as review_id"))
         .agg(
             F.expr("min(review_hash) as stored_hash"),
@@ -131,7 +136,12 @@ def _stored(spark: SparkSession, table: Table) -> DataFrame:
 
 
 def _compare(
-    reviews: DataFrame, table: Table, finished: Sequence[DataFile], removals: DataFrame, layout: Layout, model_id: str
+    reviews: DataFrame,
+    stored: DataFrame,
+    finished: Sequence[DataFile],
+    removals: DataFrame,
+    layout: Layout,
+    model_id: str,
 ) -> DataFrame:
     spark = reviews.sparkSession
     # Two dead runs may both have scored a review.
@@ -157,7 +167,7 @@ def _compare(
     end"""
     joined = (
         _given(reviews)
-        .join(_stored(spark, table), "review_id", "full")
+        .join(_by_review(stored), "review_id", "full")
         .join(scored, ["review_id", "review_hash"], "left")
         .join(removals, F.expr(f"id_hash = {ID_HASH}"), "left")
     )

@@ -10,14 +10,16 @@ from gicf_jobs.base import console
 from gicf_jobs.base.outputs import check_apart
 from gicf_jobs.base.storage import Location
 from gicf_jobs.config import Settings
+from gicf_jobs.inference.catalog import CatalogTable, check_name, is_catalog
 from gicf_jobs.sources.rejections import NoReviewsError
 from gicf_jobs.sources.source import open_requested
+from gicf_jobs.spark.session import start_spark
 from gicf_jobs.topics.assigning import TOPIC, Assigner
 from gicf_jobs.tracking.models import load_model
 from gicf_jobs.tracking.runs import Result, track
-from gicf_jobs.warehouse import guards
+from gicf_jobs.warehouse import guards, merging, night
+from gicf_jobs.warehouse.comparison import Outcome, Request
 from gicf_jobs.warehouse.files import count_rows
-from gicf_jobs.warehouse.night import Outcome, Request, preview, rescore
 from gicf_jobs.warehouse.record import request_as_recorded
 from gicf_jobs.warehouse.table import Table
 
@@ -37,15 +39,13 @@ def run(
     unit: Unit | None,
     topics: str | None,
 ) -> Result:
-    table = Table.open(Location.parse(output))
+    table = _open_table(output, settings)
     if unit and unit != table.unit:
-        if table.files:
-            raise InputError(
-                f"{table.location} has a row for each {table.unit}. For --unit {unit}, choose another folder."
-            )
+        if table.has_rows:
+            raise InputError(f"{table.name} has a row for each {table.unit}. For --unit {unit}, choose another output.")
         table = replace(table, unit=unit)
     if table.topics and not topics:
-        raise InputError(f"{table.location} has topics, which new rows would lack. Give its topics.yaml as --topics.")
+        raise InputError(f"{table.name} has topics, which new rows would lack. Give its topics.yaml as --topics.")
     assigner, taken = (
         Assigner.open(topics, table.unit, settings),
         [*COLUMNS[table.unit], *[TOPIC] * (table.unit == "clause")],
@@ -53,8 +53,9 @@ def run(
     wanted, source = request_as_recorded(settings.input, table.record, snapshot, taken), None
     with _unless_no_arrivals(snapshot):
         source = open_requested(name, wanted)
-        check_apart(table.location, source.locations)
-    table.check_committable()
+    if isinstance(table, Table):
+        check_apart(table.location, source.locations if source else [])
+        table.check_committable()
     model = load_model(model_name, settings)
     if not snapshot:
         guards.check_arrivals(table, model.model_id, wanted.settings)
@@ -63,8 +64,14 @@ def run(
         with _unless_no_arrivals(snapshot):
             if source:
                 request = Request(model, source, table, snapshot, settings, assigner)
-                return rescore(request, run_id) if run_id else preview(request)
-        size = {"table_sentences": count_rows(table.files), "table_version": table.version}
+                if isinstance(table, Table):
+                    return night.rescore(request, run_id) if run_id else night.preview(request)
+                return merging.rescore(request, run_id) if run_id else merging.preview(request)
+        size = (
+            {"table_sentences": count_rows(table.files), "table_version": table.version}
+            if isinstance(table, Table)
+            else {}
+        )
         return Outcome(dict.fromkeys(_COUNTS.split(), 0) | (size if run_id else {"estimated_seconds": 0}), {}, "empty")
 
     if dry:
@@ -74,7 +81,7 @@ def run(
         "model": model_name,
         "unit": table.unit,
         "mode": "snapshot" if snapshot else "arrivals",
-        "output": table.location,
+        "output": table.name,
     }
     with track(settings, "rescore", params | settings.public("rescore."), model) as run:
         outcome = work(run.id)
@@ -82,6 +89,13 @@ def run(
             run.log_dataset("scoring", source.name, outcome.digest)
         run.log_metrics(outcome.metrics)
         return run.log_counts(outcome.counts, outcome.rejected, model.model_id)
+
+
+def _open_table(output: str, settings: Settings) -> Table | merging.MergedTable:
+    if not is_catalog(output):
+        return Table.open(Location.parse(output))
+    name = check_name(output)
+    return merging.MergedTable.open(CatalogTable(start_spark(settings.spark.with_encrypted_scratch()), name))
 
 
 @contextmanager

@@ -7,9 +7,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
 from time import time
-from typing import Any
 from urllib.parse import unquote
 
 import pyarrow as pa
@@ -18,13 +16,14 @@ from deltalake.exceptions import DeltaError
 from deltalake.transaction import AddAction, RemoveAction, create_table_with_add_actions
 
 from gicf_core.errors import GicfError, InputError
-from gicf_core.units import Unit
 from gicf_jobs.base import console
+from gicf_jobs.base.filesystems import delta_options
 from gicf_jobs.base.outputs import PART_FILE
 from gicf_jobs.base.storage import Location
 from gicf_jobs.sources.rejections import REJECTED_FOLDER
 from gicf_jobs.warehouse.files import DataFile
 from gicf_jobs.warehouse.record import Record
+from gicf_jobs.warehouse.stored import Column, Stored
 
 FORMAT_VERSION = 2
 LOG_FOLDER = "_delta_log"
@@ -37,30 +36,20 @@ _UNIT_KEY, _TOPICS_KEY = "gicf.unit", "gicf.topics"
 _FORGETTING = "gicf.forget"
 # Compaction would otherwise copy sentences into the log, as each file's least and greatest values.
 _PROPERTIES = {"delta.dataSkippingStatsColumns": "score"}
-
-Column = dict[str, Any]
-"""A field of a schema, in the JSON form that Spark and Delta share."""
+_WRITER_FEATURES = {"appendOnly", "invariants", "changeDataFeed", "checkConstraints", "generatedColumns"}
 
 
 class ConflictError(GicfError):
-    def __init__(self, location: Location) -> None:
+    def __init__(self, location: object) -> None:
         super().__init__(f"Another writer changed {location} during this run, which committed nothing. Run it again.")
 
 
 @dataclass(frozen=True)
-class Table:
+class Table(Stored):
     location: Location
     version: int
-    columns: list[Column]
-    model_id: str | None
-    """The model of the last full scoring. Reviews that were rejected then keep an earlier one."""
-    unit: Unit
-    record: Record
     files: list[DataFile]
-    forgettings: int
     _delta: DeltaTable | None
-    topics: str = ""
-    """The identity of the topics that its rows were given, if any."""
 
     @classmethod
     def open(cls, location: Location) -> Table:
@@ -71,8 +60,8 @@ class Table:
             location.check_not_file()
             if not any(entry.name[0].isdecimal() for entry, _ in (location / LOG_FOLDER).entries()):
                 _check_free(location)
-                return cls(location, NO_VERSION, [], None, "sentence", {}, [], 0, None)
-            delta = DeltaTable(_uri(location))
+                return cls(location, NO_VERSION, [], None, name=str(location), columns=[], record={})
+            delta = DeltaTable(location.for_delta, storage_options=delta_options())
             added = pa.table(delta.get_add_actions()).select(["path", "size_bytes", "num_records"]).to_pylist()
             forgettings = delta.transaction_version(_FORGETTING) or 0
         except (DeltaError, OSError) as error:
@@ -85,14 +74,16 @@ class Table:
         return cls(
             location,
             delta.version(),
-            columns,
-            marks.get(_MODEL_KEY),
-            marks.get(_UNIT_KEY, "sentence"),
-            record,
             files,
-            forgettings,
             delta,
-            marks.get(_TOPICS_KEY, ""),
+            name=str(location),
+            has_rows=bool(files),
+            columns=columns,
+            model_id=marks.get(_MODEL_KEY),
+            unit=marks.get(_UNIT_KEY, "sentence"),
+            record=record,
+            topics=marks.get(_TOPICS_KEY, ""),
+            forgettings=forgettings,
         )
 
     def check_committable(self) -> None:
@@ -100,18 +91,13 @@ class Table:
         self.location.check_writable()
         probe = self.location.new_probe()
         try:
-            DeltaTable.create(_uri(probe), pa.schema([("probe", pa.int32())]))
+            DeltaTable.create(probe.for_delta, pa.schema([("probe", pa.int32())]), storage_options=delta_options())
         except (DeltaError, OSError) as error:
             raise InputError(
                 f"deltalake, which has its own credentials, cannot write to {self.location}: {error}"
             ) from None
         finally:
             probe.delete()
-
-    @property
-    def versioned(self) -> bool:
-        """Whether it was made with --updated-col."""
-        return any(column["name"] == "updated_at" for column in self.columns)
 
     def is_newest(self) -> bool:
         return not self._next_commit.exists()
@@ -162,9 +148,14 @@ class Table:
         )
         try:
             if self._delta is None:
-                uri = _uri(self.location)
+                uri = self.location.for_delta
                 create_table_with_add_actions(
-                    uri, schema, adds, configuration=_PROPERTIES, commit_properties=properties
+                    uri,
+                    schema,
+                    adds,
+                    configuration=_PROPERTIES,
+                    storage_options=delta_options(),
+                    commit_properties=properties,
                 )
             elif len(removed) == len(self.files):
                 self._delta.create_write_transaction([*adds], "overwrite", schema, commit_properties=properties)
@@ -199,10 +190,6 @@ def _marks(record: Record) -> dict[str, str]:
     return {_FORMAT_KEY: str(FORMAT_VERSION), _RECORD_KEY: json.dumps(record, sort_keys=True)}
 
 
-def _uri(location: Location) -> str:
-    return Path(location.path).as_uri() if location.scheme == "file" else str(location)
-
-
 def _check_free(location: Location) -> None:
     """A first run that died may have left its work, but nobody else's files may be mistaken for that."""
     names = {entry.name for entry, _ in location.entries() if not entry.name.startswith(".")}
@@ -218,6 +205,15 @@ def _check_ours(location: Location, delta: DeltaTable, marks: Mapping[str, objec
     if marks[_FORMAT_KEY] not in [str(version) for version in range(1, FORMAT_VERSION + 1)]:
         raise InputError(
             f"{location} has format version {marks[_FORMAT_KEY]}; this gicf reads {FORMAT_VERSION}. Upgrade gicf."
+        )
+    if (
+        unknown := set(delta.protocol().writer_features or ())
+        - _WRITER_FEATURES
+        - {*(delta.protocol().reader_features or ())}
+    ):
+        raise InputError(
+            f"{location} has been given {', '.join(sorted(unknown))}, which deltalake cannot keep up. "
+            "Rescore into a new folder, or into a catalog table."
         )
     if delta.protocol().min_reader_version > 1 or delta.metadata().partition_columns:
         raise InputError(

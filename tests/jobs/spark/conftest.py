@@ -6,9 +6,7 @@ import shlex
 import socket
 import subprocess
 import sys
-import sysconfig
 import time
-import venv
 from contextlib import suppress
 from pathlib import Path
 
@@ -21,19 +19,10 @@ SETTINGS = Path(__file__).parents[3] / "conf" / "cluster" / "standalone.conf"
 PATIENCE_S = 600
 
 
-def make_python_without_gicf(folder):
-    venv.create(folder, symlinks=True)
-    packages = Path(sysconfig.get_path("purelib", "venv", {"base": folder}))
-    for entry in Path(sysconfig.get_path("purelib")).iterdir():
-        if "gicf" not in entry.name and not entry.name.startswith(("pyspark", "py4j")):
-            (packages / entry.name).symlink_to(entry)
-    return folder / "bin" / "python"
-
-
 class Cluster:
-    def __init__(self, folder, bundle_command):
+    def __init__(self, folder, bundle_command, python):
         self.folder, self.bundle_command, self.processes = folder, shlex.split(bundle_command), []
-        self.python = make_python_without_gicf(folder / "python")
+        self.python = python
         inherited = {key: value for key, value in os.environ.items() if not key.startswith(("PYSPARK", "PYTHONPATH"))}
         self.environment = inherited | {
             "SPARK_HOME": str(SPARK_HOME),
@@ -130,10 +119,12 @@ class Cluster:
 
 
 @pytest.fixture(scope="module")
-def cluster(tmp_path_factory):
+def cluster(tmp_path_factory, python_without_gicf):
     folder = tmp_path_factory.mktemp("cluster")
     bundling = [sys.executable, "-m", "gicf_jobs", "bundle", "--output", folder / "bundle"]
-    cluster = Cluster(folder, subprocess.run(bundling, check=True, capture_output=True, text=True).stdout)
+    cluster = Cluster(
+        folder, subprocess.run(bundling, check=True, capture_output=True, text=True).stdout, python_without_gicf
+    )
     try:
         cluster.start()
         yield cluster

@@ -10,7 +10,7 @@ from gicf_core import SentimentModel
 from gicf_jobs.base.storage import Location
 from gicf_jobs.config import load_settings
 from gicf_jobs.sources.source import open_source
-from gicf_jobs.warehouse.night import Request
+from gicf_jobs.warehouse.comparison import Request
 from gicf_jobs.warehouse.table import Table
 
 

@@ -2,12 +2,12 @@
 
 import os
 import socket
-import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
 
+import psutil
 import pyarrow as pa
 import torch
 from py4j.protocol import Py4JJavaError
@@ -93,8 +93,9 @@ def _process_group(device: str) -> Iterator[int]:
     rank, leader = task.partitionId(), hosts[0]
     if all(host == "localhost" or host.startswith("127.") for host in hosts):
         leader = "127.0.0.1"
+    if interface := _interface_of(hosts[rank]):  # Gloo would go by the host's name, which often resolves to loopback.
         for name in ("GLOO_SOCKET_IFNAME", "NCCL_SOCKET_IFNAME"):
-            os.environ.setdefault(name, "lo0" if sys.platform == "darwin" else "lo")
+            os.environ.setdefault(name, interface)
     # Our own socket, because the store would otherwise listen on every interface.
     listener = socket.create_server((leader, 0), family=socket.getaddrinfo(leader, 0)[0][0]) if rank == 0 else None
     offers = task.allGather(str(listener.getsockname()[1]) if listener else "")
@@ -115,3 +116,10 @@ def _process_group(device: str) -> Iterator[int]:
         distributed.barrier()
     finally:
         distributed.destroy_process_group()
+
+
+def _interface_of(host: str) -> str | None:
+    """The network interface that holds the address by which Spark knows this executor."""
+    own = {found[4][0] for found in socket.getaddrinfo(host, 0)}
+    held = ((name, each.address) for name, addresses in psutil.net_if_addrs().items() for each in addresses)
+    return next((name for name, address in held if address in own), None)

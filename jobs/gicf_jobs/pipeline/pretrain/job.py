@@ -67,7 +67,7 @@ def check_possible(context: Context) -> None:
 
 
 def _count_workers(context: Context) -> int:
-    slots, asked = gpu_task_slots(context.spark), context.settings.pretrain.workers
+    slots, asked = gpu_task_slots(context.spark, exclusive=True), context.settings.pretrain.workers
     if context.spark.conf.get("spark.dynamicAllocation.enabled", "false") == "true":
         raise InputError("Pretraining is a barrier stage, which needs spark.dynamicAllocation.enabled=false.")
     if asked and asked > slots:

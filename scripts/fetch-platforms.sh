@@ -1,0 +1,37 @@
+#!/usr/bin/env bash
+# What tests/platforms runs against, into .platforms/. Needs mvn, micromamba and the project's .venv.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+root=$PWD/.platforms
+python=$PWD/.venv/bin/python
+mkdir -p "$root"
+
+once() { # NAME COMMAND...: fill $root/NAME, unless an earlier call did
+    [ -e "$root/$1.done" ] || { "${@:2}" && touch "$root/$1.done"; }
+}
+
+jars() { # NAME GROUP:ARTIFACT:VERSION...
+    once "$1" copy_jars "$@"
+}
+
+copy_jars() {
+    for artifact in "${@:2}"; do
+        mvn -q -B dependency:copy -Dartifact="$artifact" -DoutputDirectory="$root/$1" || return
+    done
+}
+
+airflow() {
+    "$python" -m venv "$root/airflow" &&
+        "$root/airflow/bin/pip" install -q --no-compile "apache-airflow-core<4" &&
+        "$root/airflow/bin/pip" install -q --no-compile --no-deps apache-airflow apache-airflow-providers-apache-spark
+}
+
+jars s3 org.apache.hadoop:hadoop-aws:3.5.0 software.amazon.awssdk:bundle:2.35.4 \
+    software.amazon.s3.analyticsaccelerator:analyticsaccelerator-s3:1.3.1
+jars hadoop org.apache.hadoop:hadoop-client-minicluster:3.5.0 junit:junit:4.13.2
+jars delta io.delta:delta-spark_4.3_2.13:4.5.0 io.delta:delta-storage:4.5.0
+jars delta-3.5 io.delta:delta-spark_2.12:3.3.3 io.delta:delta-storage:3.3.3
+jars iceberg-3.5 org.apache.iceberg:iceberg-spark-runtime-3.5_2.12:1.11.0
+once minio micromamba create -q -y -p "$root/minio" -c conda-forge minio-server
+once spark-3.5 "$python" -m pip install -q --no-compile --target "$root/spark-3.5" pyspark==3.5.10
+once airflow airflow
