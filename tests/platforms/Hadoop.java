@@ -8,6 +8,10 @@ import org.apache.hadoop.yarn.server.MiniYARNCluster;
 /** HDFS and YARN on loopback. Writes the clients' settings to the file that is named, and runs until killed. */
 public class Hadoop {
     public static void main(String[] arguments) throws Exception {
+        Thread.currentThread().setUncaughtExceptionHandler((thread, error) -> {
+            error.printStackTrace();
+            Runtime.getRuntime().halt(1);
+        });
         Configuration conf = new YarnConfiguration();
         for (String service : new String[] {"resourcemanager", "nodemanager"}) {
             conf.set("yarn." + service + ".bind-host", "127.0.0.1");

@@ -192,7 +192,11 @@ class Location:
         return folder / f".gicf-probe-{uuid.uuid4().hex}"
 
     def check_not_file(self) -> None:
-        if self.info().is_file:
+        try:
+            is_file = self.info().is_file
+        except OSError as error:
+            raise InputError(f"Cannot reach {self}: {error}") from error
+        if is_file:
             raise InputError(f"{self} is a file; a folder is needed.")
 
     def check_writable(self) -> None:

@@ -41,7 +41,12 @@ _ONE_MACHINE = {
     "spark.ui.enabled": "false",
     "spark.driver.host": "127.0.0.1",
     "spark.driver.bindAddress": "127.0.0.1",
-    "spark.hadoop.fs.file.impl": "org.apache.hadoop.fs.RawLocalFileSystem",  # no .crc files
+}
+_WITHOUT_CRC_FILES = {
+    "spark.hadoop.fs.file.impl": "org.apache.hadoop.fs.RawLocalFileSystem",
+    # These connectors cannot buffer on that filesystem.
+    "spark.hadoop.fs.s3a.fast.upload.buffer": "array",
+    "spark.hadoop.fs.azure.data.blocks.buffer": "array",
 }
 
 
@@ -140,6 +145,8 @@ def _own_driver_options(settings: SparkSettings) -> dict[str, str]:
         os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
         cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
         options |= {**_ONE_MACHINE, "spark.master": "local[*]", "spark.sql.shuffle.partitions": str(4 * cores)}
+        if not any(key.startswith("spark.sql.catalog.") for key in settings.conf):  # Iceberg needs Hadoop's own.
+            options |= _WITHOUT_CRC_FILES
     return options
 
 
