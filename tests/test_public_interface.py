@@ -24,6 +24,7 @@ CALLS = {
     "gicf_core.model:SentimentModel": "files precision device",  # A pickled model names this path.
     "gicf_core.estimator:GICF": "group_weight",
     "gicf_jobs:score_dataframe": "df model text_col unit",
+    "gicf_jobs:SentimentScorer": "model inputCol unit",
     "gicf_jobs.cli:main": "",
 }
 SHARED = "config set master text-col rating-col date-col id-col keep json"

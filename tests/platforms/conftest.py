@@ -22,6 +22,11 @@ PATIENCE_S = 600
 COMPARED = ("review_id", "sentence_index", "review_hash", "sentence", "label", "rating", "product", "model_id", "score")
 
 
+def comparable(rows):
+    """A score's last bits depend on the shape of its batch."""
+    return sorted([*others, round(score, 9)] for *others, score in rows)
+
+
 class Processes:
     """What one test module has started."""
 
@@ -105,7 +110,7 @@ class Driver:
         return self.python(f"result = [list(row) for row in spark.sql({query!r}).collect()]")
 
     def rows(self, table):
-        return sorted(self.sql(f"select {', '.join(COMPARED)} from {table}"))
+        return comparable(self.sql(f"select {', '.join(COMPARED)} from {table}"))
 
     def send(self, order):
         print(json.dumps(order), file=self.process.stdin, flush=True)
@@ -146,7 +151,7 @@ class Nights:
     @staticmethod
     def delta_rows(uri, options=None):
         rows = pa.table(DeltaTable(uri, storage_options=options).scan()).select(COMPARED).to_pylist()
-        return sorted([*row.values()] for row in rows)
+        return comparable(row.values() for row in rows)
 
 
 @pytest.fixture(scope="module")

@@ -22,6 +22,7 @@ def hdfs(processes):
     server = processes.start("hadoop", [*java, Path(__file__).with_name("Hadoop.java"), conf / "core-site.xml"])
     processes.wait_for(lambda: "ready hdfs" in processes.log("hadoop"), server)
     processes.assert_on_loopback(server)
+    (conf / "yarn-site.xml").symlink_to(conf / "core-site.xml")  # YARN's defaults outrank the core file.
     processes.environment |= {"HADOOP_CONF_DIR": str(conf), "SPARK_HOME": str(SPARK_HOME)}
     return Location.parse(re.search(r"ready (\S+)", processes.log("hadoop"))[1]) / "gicf 50% #1"
 

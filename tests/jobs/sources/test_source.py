@@ -110,10 +110,9 @@ def test_a_delta_fingerprint_follows_the_version(tmp_path):
     assert source_of(tmp_path).fingerprint != first
 
 
-def test_delta_features_that_files_do_not_show_are_refused(tmp_path):
+def test_a_delta_table_whose_files_may_hide_rows_is_scanned(tmp_path):
     write_deltalake(tmp_path, TABLE, configuration={"delta.enableDeletionVectors": "true"})
-    with pytest.raises(InputError, match="uses deletionVectors"):
-        source_of(tmp_path)
+    assert sum(map(len, source_of(tmp_path).reader.batches(TABLE.schema))) == len(TABLE)
 
 
 def test_a_delta_table_is_not_read_as_plain_parquet(tmp_path):

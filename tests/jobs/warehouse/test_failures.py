@@ -1,5 +1,6 @@
 """Each failure leaves the previous table whole or the new one complete, and the next run finishes the work."""
 
+import json
 import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -7,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pyarrow.parquet as pq
 import pytest
 
+from gicf_core.errors import InputError
 from gicf_jobs.base.storage import Location
 from gicf_jobs.tracking.runs import connect
 from gicf_jobs.warehouse.layout import stored_schema
@@ -98,3 +100,11 @@ def test_an_unreachable_mlflow_server_stops_the_run_before_spark(warehouse, revi
     assert ended.returncode == 1
     assert ended.stderr == f"Error: The MLflow server at {server} does not answer. Check MLFLOW_TRACKING_URI.\n"
     assert not warehouse.table.exists()
+
+
+def test_a_writer_feature_that_deltalake_lacks_is_refused_before_scoring(warehouse, reviews):
+    warehouse.rescore(reviews[:2])
+    protocol = {"minReaderVersion": 1, "minWriterVersion": 7, "writerFeatures": ["rowTracking", "domainMetadata"]}
+    (warehouse.table / "_delta_log" / f"{1:020}.json").write_text(json.dumps({"protocol": protocol}))
+    with pytest.raises(InputError, match="rowTracking"):
+        warehouse.rescore(reviews[:3])

@@ -5,6 +5,7 @@ const COMPARED = { topics: 10, groups: 8 };
 const topicRows = (group) => topics.summary.filter((row) => row.group === group);
 const topicQuotes = (topic, kind) =>
   topics.quotes.filter((each) => each[0] === topic && each[1] === kind).map((each) => sentenceAt(each.slice(2)));
+const signed = (cost) => (Math.round(-10 * cost) / 10).toFixed(1).replace("-", "−");
 const groupLabel = (number) => (number === null ? null : groupName(number));
 
 function csvButton(name, heading, rows) {
@@ -33,7 +34,6 @@ function sparkline(row) {
 
 function starCost({ star_cost: cost, star_cost_low: low, star_cost_high: high }) {
   if (cost === null) return html("span");
-  const signed = (value) => (-value).toFixed(1).replace("-", "−");
   return html("span", { class: "cost" }, html("strong", {}, `${signed(cost)} stars`), note(`${signed(high)} to ${signed(low)}`));
 }
 
@@ -88,7 +88,7 @@ function drawComparison() {
   const most = Math.max(...leading.map((row) => row.complaint_share)) || 1;
   const cell = (row) => html("td", { class: "heat", style: { "--strength": row.complaint_share / most } },
     html(leading.includes(row) ? "strong" : "span", {}, percent(row.complaint_share, 1, 1)),
-    row.star_cost !== null && note(`${(-row.star_cost).toFixed(1).replace("-", "−")} stars`));
+    row.star_cost !== null && note(`${signed(row.star_cost)} stars`));
   setSection("comparison", {
     title: `Problems by ${content.by}`,
     remark: "The share of each one's reviews that complain of a topic, and what it costs. Its commonest problem is in bold.",
