@@ -71,5 +71,7 @@ def test_the_pipeline_runs(submit, hdfs, sample_reviews, assert_scored_locally):
 
 
 def test_the_nights_leave_the_local_table(submit, hdfs, nights, local_rows):
-    nights.run(submit, hdfs / "scores", uploaded(nights.first, hdfs), uploaded(nights.second, hdfs))
-    assert nights.delta_rows((hdfs / "scores").for_delta) == local_rows
+    nights.run(
+        submit, table := hdfs.parent / "kind=scores", uploaded(nights.first, hdfs), uploaded(nights.second, hdfs)
+    )
+    assert nights.delta_rows(table.for_delta) == local_rows

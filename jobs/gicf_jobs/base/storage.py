@@ -80,7 +80,11 @@ class Location:
         if self.scheme == "file":
             return Path(self.path).as_uri()
         authority, _, path = self.path.partition("/")
-        return f"{self.scheme}://{authority}/{quote(path)}"
+        if (escaped := quote(path, safe="/=")) != path and self.scheme == "hdfs":
+            raise InputError(
+                f"{self}: on HDFS, deltalake needs a path of only a-z, A-Z, digits and - _ . = characters."
+            )
+        return f"{self.scheme}://{authority}/{escaped}"
 
     @property
     def for_spark_reader(self) -> str:

@@ -56,12 +56,13 @@ class Table(Stored):
         """The newest version; NO_VERSION for a folder that is free to become a table."""
         if re.search(r"%[0-9A-Fa-f]{2}|\\", location.path):
             raise InputError(f"{location}: deltalake misreads a backslash or %XX in a path. Choose another folder.")
+        uri = location.for_delta
         try:
             location.check_not_file()
             if not any(entry.name[0].isdecimal() for entry, _ in (location / LOG_FOLDER).entries()):
                 _check_free(location)
                 return cls(location, NO_VERSION, [], None, name=str(location), columns=[], record={})
-            delta = DeltaTable(location.for_delta, storage_options=delta_options())
+            delta = DeltaTable(uri, storage_options=delta_options())
             added = pa.table(delta.get_add_actions()).select(["path", "size_bytes", "num_records"]).to_pylist()
             forgettings = delta.transaction_version(_FORGETTING) or 0
         except (DeltaError, OSError) as error:

@@ -18,6 +18,8 @@ def test_a_uri_is_taken_as_written(name, for_spark):
 
 def test_deltalake_gets_an_escaped_uri():
     assert Location.parse("s3://bucket/a b#c").for_delta == "s3://bucket/a%20b%23c"
+    with pytest.raises(InputError, match="on HDFS"):
+        assert Location.parse("hdfs://node/a b").for_delta
 
 
 @pytest.mark.parametrize(("name", "mounted"), [("dbfs:/x", "/dbfs/x"), ("dbfs:/Volumes/x", " /Volumes/x")])
