@@ -4,7 +4,7 @@ ONNX Runtime's dynamic quantisation takes one activation scale from the whole ba
 scale is fixed at export, from sample sentences.
 """
 
-import io
+import logging
 import warnings
 from collections import defaultdict
 from collections.abc import Sequence
@@ -30,7 +30,7 @@ class QuantisationError(Exception):
 
 def to_int8_graph(pooled: torch.nn.Module, sample: Sequence[Ints]) -> bytes:
     try:
-        model = _export(pooled, sample[0])
+        model = _export(pooled, max(sample, key=lambda ids: ids.shape[1]))
         weights = {each.name: each for each in model.graph.initializer if len(each.dims) == 2}
         products = defaultdict(list)
         for node in model.graph.node:
@@ -50,20 +50,25 @@ def to_int8_graph(pooled: torch.nn.Module, sample: Sequence[Ints]) -> bytes:
 
 
 def _export(pooled: torch.nn.Module, ids: Ints) -> onnx.ModelProto:
-    content = io.BytesIO()
     pooled.transformer.set_attn_implementation("eager")  # type: ignore[operator,union-attr]
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    example, free = torch.from_numpy(ids[[0, 0]]), torch.export.Dim.DYNAMIC
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        torch.onnx.export(
+        program = torch.onnx.export(
             pooled,
-            (torch.from_numpy(ids[[0, 0]]),),
-            content,  # type: ignore[arg-type]
+            (example,),
             input_names=["ids"],
-            dynamic_axes={"ids": {0: "sentences", 1: "length"}},
-            opset_version=17,
-            dynamo=False,
+            dynamic_shapes=({0: free, 1: free},),
+            opset_version=18,
+            dynamo=True,
+            verbose=False,
         )
-    return onnx.load_from_string(content.getvalue())
+    assert program
+    model: onnx.ModelProto = program.model_proto
+    for node in model.graph.node:  # Stack traces, with this machine's paths.
+        node.ClearField("metadata_props")
+    return model
 
 
 def _session(graph: bytes) -> onnxruntime.InferenceSession:
