@@ -130,9 +130,7 @@ class Evidence:
 
     def _is_graded(self, name: str) -> bool:
         """Few ordered values. Shares, prices and counts of votes are finer, or have no top."""
-        counts = Counter(
-            rating for rating in map(parse_rating, self.values[name]) if rating and rating.value is not None
-        )
+        counts = Counter(rating for rating in self._ratings(name) if rating.value is not None)
         numbers = [rating.value or 0 for rating in counts]
         steps = 2 if max(numbers, default=0) <= 1 else 10
         coarse = all(abs(number) <= 100 and round(number * steps, 6) % 1 == 0 for number in numbers)
@@ -150,7 +148,12 @@ class Evidence:
         return bool(best_tier([name], hints.RATING)) and sum(number % 0.5 == 0 for number in numbers) > len(numbers) / 2
 
     def _numbers(self, name: str) -> list[float | None]:
-        return [(parse_rating(cell) or Rating(None)).value for cell in self.sample.get(name, ())]
+        return [rating.value for rating in self._ratings(name)]
+
+    def _ratings(self, name: str) -> list[Rating]:
+        """The last row of a table may be its totals."""
+        ratings = [parse_rating(cell) or Rating(None) for cell in self.sample.get(name, ())]
+        return [*ratings[:-1], Rating(None)] if len(ratings) > 20 else ratings
 
     def _mostly(self, name: str, holds: Callable[[str], bool], share: float = MOST) -> bool:
         values = self.values[name][:30]

@@ -93,3 +93,10 @@ def test_a_date_is_preferred_to_a_relative_one():
     assert choose(sample).date is None
     assert "Relative dates" in choose(sample).notes[1]
     assert choose({**sample, "iso": ["2024-03-05"]}).date == "iso"
+
+
+def test_a_row_of_totals_does_not_hide_an_unnamed_rating():
+    stars = [1, 5, 2, 4, 5, 1] * 5
+    texts = [f"The {THINGS[row % 8]} {VERDICTS[star][row // 6 % 2]}." for row, star in enumerate(stars)]
+    sample = {"q1": [*map(str, stars), str(sum(stars))], "q2": [*texts, ""]}
+    assert choose_columns("here", ["q1", "q2"], Request(InputSettings()), sample).rating == "q1"
