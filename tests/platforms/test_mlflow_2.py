@@ -1,3 +1,5 @@
+from urllib.request import urlopen
+
 import pytest
 
 pytestmark = pytest.mark.platform
@@ -7,9 +9,9 @@ def test_a_model_is_promoted_and_loaded_through_an_mlflow_2_server(processes, gi
     port = processes.free_port()
     stores = ["--backend-store-uri", "sqlite:///mlflow.db", "--workers", 1, "--host", "127.0.0.1", "--port", port]
     programs = processes.fetched / "mlflow-2" / "bin"
-    processes.wait_for_port(
-        port, processes.start("mlflow", [programs / "mlflow", "server", *stores], {"PATH": programs})
-    )
+    process = processes.start("mlflow", [programs / "mlflow", "server", *stores], {"PATH": programs})
+    processes.wait_for_port(port, process)
+    urlopen(f"http://127.0.0.1:{port}/health").close()  # It listens some seconds before it answers.
     server = {"MLFLOW_TRACKING_URI": f"http://127.0.0.1:{port}"}
     (labelled := tmp_path / "labelled.txt").write_text("It is great.\t1\nIt is awful.\t0\n" * 20)
 

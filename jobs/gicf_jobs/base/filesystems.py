@@ -1,10 +1,14 @@
 """pyarrow's filesystem for each scheme, and the settings that give Spark and deltalake the same S3 credentials."""
 
+from __future__ import annotations
+
 import os
 from functools import cache
 from importlib.util import find_spec
+from typing import TYPE_CHECKING
 
-from pyarrow import fs
+if TYPE_CHECKING:
+    from pyarrow import fs
 
 _S3_VARIABLES = (
     "AWS_ACCESS_KEY_ID AWS_SECRET_ACCESS_KEY AWS_SESSION_TOKEN AWS_REGION AWS_DEFAULT_REGION AWS_ENDPOINT_URL "
@@ -20,6 +24,8 @@ def open_root(scheme: str, authority: str) -> tuple[fs.FileSystem, str]:
 
 @cache
 def _open_root(scheme: str, authority: str, _credentials: tuple[str, ...]) -> tuple[fs.FileSystem, str]:
+    from pyarrow import fs  # Here, so that `--help` does not wait for it.
+
     if scheme == "s3" and (_region() or _endpoint()):  # Looking the region up needs rights to the whole bucket.
         return fs.S3FileSystem(region=_region() or "us-east-1", endpoint_override=_endpoint()), f"{authority}/"
     if scheme == "hdfs" and find_spec("hdfs_native"):  # pyarrow's own client needs libhdfs, and a JVM in each worker.

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from gicf_core.errors import InputError
 from gicf_jobs.topics.catalogue import Catalogue, Topic
-from gicf_jobs.topics.wording import find_brands, has_subject, masker
+from gicf_jobs.topics.wording import find_ignored, has_subject, masker
 
 
 def test_a_file_as_people_save_it(tmp_path):
@@ -42,7 +42,7 @@ def test_any_text_survives_the_file(tmp_path_factory, texts):
 
 
 def test_brands_and_bare_verdicts_are_no_subject():
-    brands = find_brands(["I tried Zorbank and the login failed."] * 20)
+    brands = find_ignored(["I tried Zorbank and the login failed."] * 20)
     assert brands == ["zorbank"]
     texts = map(masker(brands), ["Avoid Zorbank!", "Zorbank's login is awful."])
     assert [*map(has_subject, texts)] == [False, True]

@@ -92,7 +92,9 @@ def test_a_blanked_review_goes_and_a_damaged_one_keeps_its_scores_under_a_new_mo
 def test_arrivals_delete_nothing_and_an_old_day_undoes_no_edit(warehouse, reviews):
     def arrive(day, *rows):
         dated = [{**row, "changed": datetime(2025, 1, day), "seen": datetime(2024, 1, 1)} for row in rows]
-        return warehouse.rescore(dated, "--updated-col", "changed", "--keep", "seen", mode="arrivals")
+        return warehouse.rescore(
+            dated, "--updated-col", "changed", "--keep", "seen", "--date-col", "none", mode="arrivals"
+        )
 
     arrive(1, *reviews[:3])
     assert arrive(5, reviews[0], edited(reviews[1]), reviews[3])["reviews_scored"] == 2
@@ -143,7 +145,7 @@ def test_a_table_of_format_1_gains_its_record_without_rescoring(warehouse, paper
     shutil.copytree(paper_model.parent / "table", warehouse.table)
     files, keep = warehouse.files(), ["--keep", "product"]
     with pytest.raises(InputError, match=r"holds ratings.*--rating-col"):
-        warehouse.rescore(renamed(reviews[:5], rating="note"), *keep)
+        warehouse.rescore([{key: row[key] for key in row if key != "rating"} for row in reviews[:5]], *keep)
     assert warehouse.rescore(reviews[:5], *keep)["reviews_scored"] == 0
     assert warehouse.files() == files
     with pytest.raises(InputError, match="built from the column 'rating'"):
