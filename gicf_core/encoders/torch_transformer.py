@@ -52,11 +52,16 @@ def torch_backend(files: Files, runtime: Runtime) -> Callable[[list[Ints]], Floa
     if runtime.threads:
         torch.set_num_threads(runtime.threads)
 
+    def forward(batch: Ints) -> Tensor:
+        ids = torch.from_numpy(batch).to(runtime.device, non_blocking=True)
+        vectors: Tensor = pooled(ids.clamp(min=0), (ids >= 0).long()) if batch.min() < 0 else pooled(ids)
+        return vectors
+
     @torch.inference_mode()
     def run(batches: list[Ints]) -> Floats:
         # Nothing is read back until the end, so a GPU computes while the next batch is being sent.
         with half:  # Only the products are rounded: sums, norms and the vectors stay in float32.
-            vectors = [pooled(torch.from_numpy(ids).to(runtime.device, non_blocking=True)) for ids in batches]
+            vectors = [forward(ids) for ids in batches]
         result: Floats = torch.cat(vectors).cpu().numpy()
         return result
 

@@ -99,3 +99,13 @@ def test_tuning_moves_only_the_top_layers(tiny_encoder, sample, pooling):
 def test_half_precision_on_a_gpu_stays_close(files, sample):
     on_gpu = load_encoder(files, Runtime("float16", "cuda:0")).encode(sample)
     np.testing.assert_allclose(on_gpu, load_encoder(files, Runtime()).encode(sample), atol=0.01)
+
+
+@pytest.mark.parametrize("pooling", ["mean", "cls", "last", "max"])
+def test_a_gpus_padded_buckets_give_the_same_vectors_on_a_cpu(files, sample, pooling, monkeypatch):
+    files = {**files, "encoder.json": json.dumps(read_config(files) | {"pooling": pooling}).encode()}
+    encoder, texts = load_encoder(files, Runtime()), [*SENTENCES, *sample, "the battery " * 100]
+    exact = encoder.encode(texts)
+    monkeypatch.setattr("gicf_core.encoders.transformer.TOKENISE_SENTENCES", 7)
+    encoder._buckets = [16, 32, read_config(files)["window"]]
+    np.testing.assert_allclose(encoder.encode(texts), exact, atol=1e-5)
