@@ -10,6 +10,7 @@ _BREAK = re.compile(
     rf"(?P<emoji>[{EMOJI}][\ufe0f\u200d]*+ ++)(?=[A-ZÀ-ÖØ-ÞА-Я])|(?P<bullet>)(?=[{BULLETS}])"
     rf"|(?<![^\s:])(?P<item>\d\d?)[.)] (?=\w)"
 )
+_MAY_BREAK = re.compile(rf"[{EMOJI}{BULLETS}\d]")  # Many times quicker to rule out.
 _GLUED_WORD = re.compile(r"[a-z]{2,30}(?:['’][a-z]+)?(?=$|[\s,!?]|\.(?!\w))")
 _LAST_WORD = re.compile(r"[\w'’]*$")
 
@@ -51,7 +52,7 @@ class InformalRules:
     def breaks_within(self, masked: str, start: int, end: int) -> Iterator[int]:
         """Where a sentence starts with no stop before it: after an emoji, at a bullet, or at a list's next number."""
         last_item = None
-        for found in _BREAK.finditer(masked, start, end):
+        for found in _BREAK.finditer(masked, start, end) if _MAY_BREAK.search(masked, start, end) else ():
             if found["emoji"] and masked[max(start, found.start() - 3) : found.start()].strip().lower() != "i":
                 yield found.end()
             elif found["bullet"] is not None:

@@ -255,9 +255,14 @@ def _holds_rows(row: Sequence[str], dialect: Dialect, shape: Shape) -> bool:
 
 def _is_several_rows(row: Sequence[str], dialect: Dialect, shape: Shape) -> bool:
     """Whether each line of a row that fits is a row by itself, with a number where the first has one."""
-    lines = [line.split(dialect.separator) for line in dialect.separator.join(row).splitlines()]
-    if len(lines) < 2 or shape.columns < 2 or any(len(cells) < shape.columns for cells in lines):
+    written = dialect.separator.join(row).splitlines()
+    if (
+        len(written) < 2
+        or shape.columns < 2
+        or any(line.count(dialect.separator) < shape.columns - 1 for line in written)
+    ):
         return False
+    lines = [line.split(dialect.separator) for line in written]
     places = range(-shape.columns, shape.columns)  # From either end, since the text may hold separators.
     has_numbers = any(all(cells[place].isdecimal() for cells in lines) for place in places)
     ends_in_inches = max(row, key=len)[-1].isdecimal()

@@ -34,6 +34,8 @@ from gicf_jobs.sources.text_files import TextFiles
 from gicf_jobs.sources.typed_values import Field
 from gicf_jobs.spark.session import is_remote, task_slots
 
+HELD_FROM_BYTES = 8 << 20
+"""Larger text files are parsed once."""
 _PARTITION_TYPES = "spark.sql.sources.partitionColumnTypeInference.enabled"
 # Signs, in the JVM's chain of causes, that the data is at fault and not the cluster.
 _READ_FAILURES = ("FAILED_READ_FILE", "parquet", "Parquet", "SQLException", "FileNotFound", "MERGE_SCHEMAS")
@@ -45,7 +47,8 @@ _MISSING_JAR = (
 def load(spark: SparkSession, source: Source) -> tuple[DataFrame, Columns]:
     reader = source.reader
     if isinstance(reader, TextFiles):
-        return _load_text_files(spark, reader), reader.columns
+        rows, is_large = _load_text_files(spark, reader), sum(file.size for file in reader.files) > HELD_FROM_BYTES
+        return _read_once(rows) if is_large else rows, reader.columns
     with failures_explained(source, opening=True):
         if isinstance(reader, ParquetFiles):
             return _load_parquet(spark, source.name, reader), reader.columns
@@ -139,11 +142,17 @@ def _load_table(spark: SparkSession, source: Source, table: SparkTable | DeltaSc
     sample = dict(zip(fields, zip(*first, strict=True), strict=False))
     columns = choose_columns(source.name, list(fields), source.request, sample)
     rows = _select(source.name, frame, fields, columns, F.lit(source.name), F.lit(None).cast("string"))
-    if isinstance(table, SparkTable) and table.format and not table.location and not is_remote(spark):
-        # A live database is read once, so that the rows scored are the rows counted. The filter is always
-        # true: it keeps Spark from answering a later read of the same table from this copy.
-        rows = rows.where(F.lit(uuid.uuid4().hex).isNotNull()).persist(StorageLevel.DISK_ONLY)
-    return rows, columns
+    # A live database is read once, so that the rows scored are the rows counted.
+    is_database = isinstance(table, SparkTable) and table.format and not table.location
+    return _read_once(rows) if is_database else rows, columns
+
+
+def _read_once(rows: DataFrame) -> DataFrame:
+    """Held on the executors' disks, except over Spark Connect."""
+    if is_remote(rows.sparkSession):
+        return rows
+    # The filter is always true: it keeps Spark from answering a later read of the same source from this copy.
+    return rows.where(F.lit(uuid.uuid4().hex).isNotNull()).persist(StorageLevel.DISK_ONLY)
 
 
 def _select(

@@ -84,7 +84,7 @@ class TextFiles:
         text = fields.join(["" if values[name] is MISSING else cells[name] for name in columns.texts])[:limit]
         ids = [_trimmed(cells[name]) for name in columns.ids]
         kept = [_trimmed(cells[name]) for name in columns.kept.values()]
-        if any(map(_is_undecodable, [text, *ids, *kept])):
+        if _is_undecodable("".join(filter(None, [text, *ids, *kept]))):
             known_ids = None if any(map(_is_undecodable, ids)) else ids
             return Row(source, position, BAD_ENCODING, _excerpt(text), ids=known_ids)
         rating = parse_rating(cells.get(columns.rating))
@@ -221,7 +221,11 @@ def _trimmed(cell: str) -> str | None:
 
 
 def _is_undecodable(cell: str | None) -> bool:
-    return cell is not None and not cell.isascii() and UNDECODABLE.search(cell) is not None
+    try:
+        (cell or "").encode()  # Several times quicker than a search.
+    except UnicodeEncodeError:
+        return True
+    return False
 
 
 def _excerpt(value: object) -> str:
