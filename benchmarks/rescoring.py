@@ -1,40 +1,29 @@
-"""What a night's rescoring costs when 1% of the reviews are edited, or new, or none is.
+"""What a night's rescoring costs when 1% of the reviews are new or edited, and when none is.
 
-python benchmarks/rescoring.py --data DIR --model DIR --folder DIR [--reviews 250000]
+python benchmarks/rescoring.py --data DIR --model DIR --folder DIR [--reviews 2500000]
 """
 
 import argparse
 import sys
 from pathlib import Path
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
-from corpora import grown_corpus
+from corpora import grown_copies
 from harness import DOCS, Cells, fill_page, hardware, run_process, table
 
-CHANGED_EVERY = 100
 GICF = [sys.executable, "-m", "gicf_jobs"]
 
 
-def write_nights(corpus: Path, folder: Path) -> tuple[Path, Path]:
-    """A snapshot with one review in a hundred edited, and that snapshot with as many new ones."""
-    edited, grown = folder / "edited.parquet", folder / "grown"
-    if not grown.exists():
-        reviews = pq.read_table(corpus)
-        chosen = pa.array(np.arange(len(reviews)) % CHANGED_EVERY == 0)
-        longer = pc.binary_join_element_wise(reviews["text"], "Edit: I have changed my mind.", " ")
-        reviews = reviews.set_column(
-            reviews.column_names.index("text"), "text", pc.if_else(chosen, longer, reviews["text"])
-        )
-        pq.write_table(reviews, edited, row_group_size=10_000)
-        new = reviews.filter(chosen)
-        ids = pc.binary_join_element_wise("new", new["review_id"], "-")
-        grown.mkdir()
-        pq.write_table(new.set_column(new.column_names.index("review_id"), "review_id", ids), grown / "new.parquet")
-        (grown / "old.parquet").hardlink_to(edited)
-    return edited, grown
+def change_recent(source: Path, count: int) -> None:
+    """Edit so many reviews of the newest file, and add as many in another."""
+    reviews = pq.read_table(newest := max(source.iterdir()))
+    recent = reviews.slice(len(reviews) - count)
+    edited = recent.set_column(1, "text", pc.binary_join_element_wise(recent["text"], "I have changed my mind.", " "))
+    pq.write_table(pa.concat_tables([reviews.slice(0, len(reviews) - count), edited]), newest)
+    new = recent.set_column(0, "review_id", pc.binary_join_element_wise("new", recent["review_id"], "-"))
+    pq.write_table(new, source / "new.parquet")
 
 
 def main() -> None:
@@ -42,30 +31,34 @@ def main() -> None:
     parser.add_argument("--data", type=Path, required=True, help="the folder of public corpora")
     parser.add_argument("--model", required=True)
     parser.add_argument("--folder", type=Path, required=True, help="for the table and the finished measurements")
-    parser.add_argument("--corpora", type=Path, help="where grown corpora are kept; default: --folder")
-    parser.add_argument("--reviews", type=int, default=250_000)
+    parser.add_argument("--reviews", type=int, default=2_500_000)
     options = parser.parse_args()
     cells = Cells(options.folder)
-    corpus = grown_corpus(options.data, options.reviews, options.corpora or cells.folder)
-    edited, grown = write_nights(corpus, cells.folder)
-    nights = {
-        "first run": [corpus],
-        "1% edited, dry run": [edited, "--dry-run"],
-        "1% edited": [edited],
-        "1% new": [grown],
-        "nothing changed": [grown],
-    }
-    command = ["rescore", "--model", options.model, "--output", cells.folder / "table", "--mode", "snapshot", "--input"]
-    rows = []
-    for index, (night, arguments) in enumerate(nights.items()):
-        run = cells.get(f"night-{index}", lambda own=arguments: run_process([*GICF, *command, *own, "--json"]))
-        estimate = f" (estimates {run['estimated_seconds']})" if "estimated_seconds" in run else ""
-        written = [f"{run.get(name, 0) / 1e6:,.1f}" for name in ("bytes_added", "bytes_rewritten")]
-        counts = [f"{run[name]:,}" for name in ("reviews_scored", "reviews_reused")]
-        rows.append([night, *counts, *written, run.get("table_version", "none"), f"{run['seconds']:.0f}{estimate}"])
-    header = ["Run", "Encoded", "Reused", "MB added", "MB rewritten", "Table version", "Seconds"]
-    block = f"{table(header, rows)}\n\nMeasured on {hardware()}."
-    print(block)
+    if not (source := cells.folder / "source").exists():
+        source.mkdir()
+        for number, copy in enumerate(grown_copies(options.data, options.reviews)):
+            pq.write_table(copy, source / f"{number:04}.parquet")
+    named = ["--model", options.model, "--input", source, "--output", cells.folder / "table"]
+    command = [*GICF, "rescore", *named, "--mode", "snapshot", "--json"]
+
+    runs = {"first run": cells.get("first", lambda: run_process(command))}
+    if not (source / "new.parquet").exists():
+        change_recent(source, options.reviews // 200)
+    runs["0.5% edited and 0.5% new"] = cells.get("changed", lambda: run_process(command))
+    runs["nothing changed"] = cells.get("idle", lambda: run_process(command))
+
+    rows = [
+        [
+            night,
+            *(f"{run[name]:,}" for name in ("reviews_scored", "reviews_reused")),
+            *(f"{run[name] / 1e6:,.0f}" for name in ("bytes_added", "bytes_rewritten")),
+            f"{run['seconds']:.0f}",
+            f"{runs['first run']['seconds'] / run['seconds']:.1f}",
+        ]
+        for night, run in runs.items()
+    ]
+    header = ["Run", "Encoded", "Reused", "MB added", "MB rewritten", "Seconds", "Times sooner"]
+    print(block := f"{table(header, rows)}\n\nMeasured on {hardware()}.")
     fill_page(DOCS / "rescoring.md", {"nights": block})
 
 

@@ -143,11 +143,11 @@ def tiny_encoder(sample_reviews, tmp_path_factory):
 
 @pytest.fixture
 def failing_writes(spark):
-    """A context in which every Parquet write fails on the executors, for want of the codec's class."""
+    """A context in which every Parquet write fails on the executors, for want of the codec."""
 
     @contextlib.contextmanager
     def failing():
-        spark.conf.set("spark.sql.parquet.compression.codec", "brotli")
+        spark.conf.set("spark.sql.parquet.compression.codec", "lzo")
         try:
             yield
         finally:

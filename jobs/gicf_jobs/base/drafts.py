@@ -3,7 +3,7 @@
 import json
 import re
 import uuid
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import PurePosixPath
@@ -12,7 +12,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from gicf_core.errors import GicfError, InputError
-from gicf_jobs.base.outputs import SUCCESS_FILE, Output, check_ours, identity
+from gicf_jobs.base.outputs import PART_FILE, SUCCESS_FILE, Output, check_ours, identity
 from gicf_jobs.base.storage import Location
 
 LOCK_FILE = ".gicf.lock"
@@ -37,10 +37,14 @@ class Draft:
     def is_claimed(self) -> bool:
         return (self.folder / _CLAIM_FILE).exists() and (self.folder / _CLAIM_FILE).read_bytes() == self.claim
 
-    def publish(self, summary: Mapping[str, Any]) -> Output:
-        """File by file, since object stores cannot rename a folder. `_SUCCESS` goes first and comes back last."""
+    def publish(self, summary: Mapping[str, Any], parts: Collection[str] | None = None) -> Output:
+        """File by file, since object stores cannot rename a folder. `_SUCCESS` goes first and comes back last.
+
+        `parts` names the part files to keep, where failed or speculative tasks may have written others.
+        """
         target, earlier = self.target, Output.read(self.target)
         staged = [entry.path_below(self.folder) for entry, info in self.folder.entries(recursive=True) if info.is_file]
+        staged = [path for path in staged if parts is None or path in parts or not re.fullmatch(PART_FILE, path)]
         old, new = earlier.files if earlier else [], [path for path in staged if not re.search(r"(^|/)\.|/_SUCC", path)]
         if not self.is_claimed():
             raise BusyError(target)

@@ -6,8 +6,8 @@ import json
 import os
 import re
 import uuid
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -142,15 +142,20 @@ class Location:
         with self.open() as file:
             return bytes(file.read())
 
-    def write_bytes(self, content: bytes) -> None:
-        """Write under another name first, so that no reader sees half a file."""
+    @contextmanager
+    def writing(self) -> Iterator[Any]:
+        """A binary stream. It goes under another name first, so that no reader sees half a file."""
         self.parent.make_folder()
         partial = self if self.is_object_store else self.parent / f".{self.name}.{uuid.uuid4().hex}"
         filesystem, path = partial.open_filesystem()
-        with filesystem.open_output_stream(path, compression=None) as file:
-            file.write(content)
+        with filesystem.open_output_stream(path, compression=None) as stream:
+            yield stream
         if partial != self:
             partial.move_to(self)
+
+    def write_bytes(self, content: bytes) -> None:
+        with self.writing() as stream:
+            stream.write(content)
 
     def read_json(self) -> Any:
         return json.loads(self.read_bytes())

@@ -1,124 +1,143 @@
 """Reviews in, scored rows out, in one `mapInArrow` pass. `score`, `rescore` and `score_dataframe` share it."""
 
+import json
 import os
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import asdict, dataclass
+from typing import Protocol
 
 import numpy as np
 import pyarrow as pa
-from pyspark.sql import Column, DataFrame, Observation
+from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
-from pyspark.sql.types import StructField, StructType
+from pyspark.sql.types import DoubleType, IntegerType, StringType, StructField, StructType
 
-from gicf_core import profile
 from gicf_core.errors import InputError
 from gicf_core.model import SentimentModel
-from gicf_core.neutral import LABELS
+from gicf_core.text.columns import Sentences
 from gicf_core.units import COLUMNS, Unit, check_unit, columns_of
-from gicf_jobs.inference.seen import BATCH_SAMPLE, Seen, SeenParam
+from gicf_jobs.base.storage import Location
+from gicf_jobs.inference.seen import BATCH_SAMPLE, Seen
+from gicf_jobs.inference.tally import SIZE, Tally, count_batch, count_frame
+from gicf_jobs.inference.writing import DataFile, PartWriter
 from gicf_jobs.sources.rejects import Rejects
-from gicf_jobs.spark.session import is_remote
-from gicf_jobs.spark.workers import map_batches, ship_model
+from gicf_jobs.spark.workers import BatchFunction, Shipped, map_batches, ship_model
 from gicf_jobs.tracking.models import load_model
 
-FIRST_ROW: dict[Unit, str] = {
-    "sentence": "sentence_index = 0",
-    "clause": "sentence_index = 0 and clause_index = 0",
-    "review": "true",
-}
-"""The condition that one row of each review meets."""
-SIZE = "_gicf_sentences"
-"""A column on the way to a table: how many sentences the row's review has."""
+SAMPLED_BATCHES = 4
+"""A task shows this many of its batches to `Seen`."""
+_TYPES = {"int": IntegerType(), "string": StringType(), "double": DoubleType()}
+_LEADING = ["review_id", "review_hash"]
+
+
+class Assigning(Protocol):
+    def on_executors(self, spark: SparkSession, schema: StructType) -> tuple[BatchFunction, StructType]: ...
+
+    def assign(self, rows: DataFrame) -> DataFrame: ...
 
 
 @dataclass(frozen=True)
-class Tally:
-    reviews: int = 0
-    sentences: int = 0
-    rows: int = 0
-    metrics: dict[str, float] = field(default_factory=dict)
-    """Label shares, drift of the scores, and the text's familiarity."""
+class _Scoring:
+    """A task's work. Each row has its review's `before` columns, then the unit's own, then its `after` columns."""
+
+    shipped: Shipped[SentimentModel]
+    unit: Unit
+    fields: Sequence[str]
+    rejects: Rejects
+    before: list[str]
+    after: list[str]
+
+    def schema(self, reviews: StructType) -> StructType:
+        own = [StructField(name, _TYPES[kind]) for name, kind in columns_of(self.unit, len(self.fields) > 1).items()]
+        before, after = ([StructField(n, reviews[n].dataType) for n in names] for names in (self.before, self.after))
+        return StructType([*before, *own, *after])
+
+    def scored(self, batches: Iterable[pa.RecordBatch]) -> Iterator[tuple[pa.RecordBatch, Sentences, np.ndarray]]:
+        """The rows, their sentences and each row's SIZE.
+
+        If `rejects` has a limit and no folder, a review that it refuses gets one row, without a label.
+        """
+        model = self.shipped.get()
+        for batch, found in self.rejects.split(batches, model.splitter):
+            refused = self.rejects.refused(found.sizes) if self.rejects.folder is None else np.empty(0, dtype=int)
+            sentences = found.without(refused) if len(refused) else found
+            own = model.score_split(sentences, unit=self.unit, fields=self.fields)
+            owners = np.r_[own["review_index"].to_numpy(), refused]
+            if len(refused):
+                own = own.take(pa.array(np.arange(len(owners)), mask=np.arange(len(owners)) >= own.num_rows))
+            if len(owners):
+                before, after = (batch.select(names).take(owners).columns for names in (self.before, self.after))
+                names = [*self.before, *own.column_names[1:], *self.after]
+                yield pa.record_batch([*before, *own.columns[1:], *after], names=names), sentences, found.sizes[owners]
 
 
 class Scorer:
     """Ships a model once, for any number of frames."""
 
-    def __init__(self, spark: Any, model: SentimentModel, unit: Unit = "sentence", fields: Sequence[str] = ()) -> None:
-        self._fields, self._columns = fields, columns_of(unit, len(fields) > 1)
-        self.model, self.unit, self.shipped = model, unit, ship_model(spark, model)
-        self._seen = None if is_remote(spark) else spark.sparkContext.accumulator(Seen(), SeenParam())
-        self._sample = Seen()
-        self._observations: list[Observation] = []
+    def __init__(
+        self, spark: SparkSession, model: SentimentModel, unit: Unit = "sentence", fields: Sequence[str] = ()
+    ) -> None:
+        self.model, self.unit, self.shipped, self._fields = model, unit, ship_model(spark, model), fields
+
+    def write(
+        self, reviews: DataFrame, kept: Sequence[str], rejects: Rejects, folder: Location, assigner: Assigning | None
+    ) -> tuple[list[DataFile], Tally]:
+        """The scores table of accepted reviews, as a file for each task. Others in the folder are failed attempts'."""
+        reviews, scoring = self._for_table(reviews, kept, rejects)
+        spark, schema = reviews.sparkSession, scoring.schema(reviews.schema)
+        assign, schema = assigner.on_executors(spark, schema) if assigner else (iter, schema)
+        writer = PartWriter.like_spark(spark, folder, schema)
+
+        def write(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+            counts, seen = Counter[str](), Seen()
+
+            def counted() -> Iterator[pa.RecordBatch]:
+                for number, (rows, sentences, _) in enumerate(scoring.scored(batches)):
+                    counts.update(count_batch(rows, sentences.sizes, scoring.unit))
+                    if number < SAMPLED_BATCHES:
+                        seen.add(Seen.of(scoring.shipped.get(), sentences))
+                    yield rows
+
+            if file := writer.write(assign(counted())):
+                report = [file.location.name, file.size, file.rows, counts, asdict(seen)]
+                yield pa.record_batch({"report": [json.dumps(report)]})
+
+        files, counts, seen = [], Counter[str](), Seen()
+        for (report,) in map_batches(reviews, write, "report string", gpu=self.shipped.wants_gpu).collect():
+            name, size, rows, own_counts, own_seen = json.loads(report)
+            files.append(DataFile(folder / name, size, rows))
+            counts.update(own_counts)
+            seen.add(Seen(**own_seen))
+        return files, Tally.of(counts, seen, self.model, self.unit)
 
     def table(self, reviews: DataFrame, kept: Sequence[str], rejects: Rejects) -> DataFrame:
-        """The scores table for accepted reviews. Write each such frame exactly once before calling `tally`."""
-        self._observations.append(observation := Observation())
-        return self.sized_table(reviews, kept, rejects).observe(observation, *self._counts()).drop(SIZE)
+        """The same table as a frame, with SIZE."""
+        return _as_frame(*self._for_table(reviews, kept, rejects))
 
-    def sized_table(self, reviews: DataFrame, kept: Sequence[str], rejects: Rejects) -> DataFrame:
-        """With SIZE. If `rejects` has a limit and no folder, a review that it refuses gets one row, without a label."""
-        carried = ["review_id", "review_hash", "rating", "review_date", *kept]
-        if self._seen is None:
-            texts = [text for (text,) in reviews.select("text").take(BATCH_SAMPLE)]
-            self._sample = Seen.of(self.model, self.model.splitter.split_all(texts))
-        scored = self.rows(reviews.select("text", "source", *map(quoted, carried)), carried, rejects)
-        return scored.select(*carried[:2], *self._columns, *map(quoted, carried[2:]), SIZE)
+    def tally(self, table: DataFrame, reviews: DataFrame) -> Tally:
+        """Of such a table, once it is stored."""
+        texts = [text for (text,) in reviews.select("text").take(BATCH_SAMPLE)]
+        seen = Seen.of(self.model, self.model.splitter.split_all(texts))
+        return Tally.of(count_frame(table, self.unit), seen, self.model, self.unit)
 
-    def rows(self, reviews: DataFrame, carried: Sequence[str], rejects: Rejects) -> DataFrame:
+    def rows(self, reviews: DataFrame, carried: Sequence[str]) -> DataFrame:
         """One row for each unit of `text`, after the review's `carried` columns."""
-        shipped, seen, names, unit = self.shipped, self._seen, list(carried), self.unit
-        text_fields, columns = self._fields, {**self._columns, SIZE: "int"}
+        scoring = _Scoring(self.shipped, self.unit, self._fields, Rejects(None), [*carried], [])
+        return _as_frame(reviews, scoring).drop(SIZE)
 
-        def score(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-            model = shipped.get()
-            for batch, found in rejects.split(batches, model.splitter):
-                refused = rejects.refused(found.sizes) if rejects.folder is None else np.empty(0, dtype=int)
-                sentences = found.without(refused) if len(refused) else found
-                own = model.score_split(sentences, unit=unit, fields=text_fields)
-                if seen is not None and own.num_rows:
-                    seen.add(Seen.of(model, sentences))
-                owners = np.r_[own["review_index"].to_numpy(), refused]
-                if len(refused):
-                    own = own.take(pa.array(np.arange(len(owners)), mask=np.arange(len(owners)) >= own.num_rows))
-                if len(owners):
-                    repeated, sizes = (
-                        batch.select(names).take(owners).columns,
-                        pa.array(found.sizes[owners], pa.int32()),
-                    )
-                    yield pa.record_batch([*repeated, *own.columns[1:], sizes], names=[*names, *columns])
+    def _for_table(self, reviews: DataFrame, kept: Sequence[str], rejects: Rejects) -> tuple[DataFrame, _Scoring]:
+        after = ["rating", "review_date", *kept]
+        needed = reviews.select("text", "source", *_LEADING, *map(quoted, after))
+        return needed, _Scoring(self.shipped, self.unit, self._fields, rejects, _LEADING, after)
 
-        typed = reviews.select(*(F.lit(None).cast(kind).alias(name) for name, kind in columns.items()))
-        given = reviews.schema
-        fields = [StructField(name, given[name].dataType) for name in names]
-        return map_batches(reviews, score, StructType([*fields, *typed.schema]), gpu=self.shipped.wants_gpu)
 
-    def _counts(self) -> list[Column]:
-        conditions = {"reviews": FIRST_ROW[self.unit], **{label: f"label = '{label}'" for label in LABELS}}
-        if self.unit == "sentence":  # The model knows only how its sentences' scores were spread.
-            conditions |= {
-                f"from_{edge}": f"score >= {edge / profile.SCORE_BINS}d" for edge in range(1, profile.SCORE_BINS)
-            }
-        sentences = F.expr(f"sum(if({FIRST_ROW[self.unit]}, {SIZE}, 0))").alias("sentences")
-        return [sentences, *(F.expr(f"count_if({sql})").alias(name) for name, sql in conditions.items())]
+def _as_frame(reviews: DataFrame, scoring: _Scoring) -> DataFrame:
+    def score(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        return (rows.append_column(SIZE, pa.array(sizes, pa.int32())) for rows, _, sizes in scoring.scored(batches))
 
-    def tally(self, written: DataFrame | None = None) -> Tally:
-        """What the written tables held, or these rows of a sized one. Warns if the model cannot read their text."""
-        observed = [observation.get for observation in self._observations]
-        observed += [] if written is None else [written.agg(*self._counts()).collect()[0].asDict()]
-
-        def total(name: str) -> int:
-            return sum(each[name] or 0 for each in observed)
-
-        if not (rows := sum(map(total, LABELS))):
-            return Tally()
-        seen: Seen = self._sample if self._seen is None else self._seen.value
-        metrics = {f"share.{label}": total(label) / rows for label in LABELS} | seen.judge(self.model)
-        if self.unit == "sentence":
-            at_least = [rows, *(total(f"from_{edge}") for edge in range(1, profile.SCORE_BINS)), 0]
-            spread = (-np.diff(at_least)).tolist()
-            metrics["drift.scores"] = profile.score_drift(self.model.manifest["profile"], spread)
-        return Tally(total("reviews"), total("sentences"), rows, metrics)
+    schema = scoring.schema(reviews.schema).add(SIZE, IntegerType())
+    return map_batches(reviews, score, schema, gpu=scoring.shipped.wants_gpu)
 
 
 def quoted(name: str) -> Column:
@@ -144,7 +163,7 @@ def score_dataframe(
     slots = [f"column_{index}" for index in range(len(others))]
     renamed = [quoted(name).alias(slot) for name, slot in zip(others, slots, strict=True)]
     reviews = df.select(quoted(text_col).cast("string").alias("text"), *renamed)
-    scored = Scorer(df.sparkSession, loaded, unit).rows(reviews, slots, Rejects(None)).drop(SIZE)
+    scored = Scorer(df.sparkSession, loaded, unit).rows(reviews, slots)
 
     taken = {name.lower() for name in [*others, *own]}
 

@@ -6,7 +6,6 @@ from typing import Self
 
 import numpy as np
 import pyarrow.compute as pc
-from pyspark.accumulators import AccumulatorParam
 
 from gicf_core import profile
 from gicf_core.languages import READ_CHARS
@@ -32,6 +31,12 @@ class Seen:
         openings = pc.utf8_slice_codeunits(found.reviews.take(reviews[:BATCH_SAMPLE]), 0, READ_CHARS).to_pylist()
         return cls(*profile.count_familiar(model.manifest["profile"], sample), openings)
 
+    def add(self, other: Self) -> None:
+        openings = sorted({*self.openings, *other.openings}, key=lambda text: zlib.crc32(text.encode()))
+        self.openings = openings[:LANGUAGE_SAMPLE]
+        self.familiar_words += other.familiar_words
+        self.words += other.words
+
     def judge(self, model: SentimentModel) -> dict[str, float]:
         warn_of_languages(model, self.openings)
         familiarity = profile.familiarity(model.manifest["profile"], self.familiar_words, self.words)
@@ -41,13 +46,3 @@ class Seen:
                 f"words {familiarity:.0%} as often. Check its language and column, or train on reviews like it."
             )
         return {"drift.familiarity": familiarity}
-
-
-class SeenParam(AccumulatorParam[Seen]):
-    def zero(self, value: Seen) -> Seen:
-        return Seen()
-
-    def addInPlace(self, value1: Seen, value2: Seen) -> Seen:
-        openings = sorted({*value1.openings, *value2.openings}, key=lambda text: zlib.crc32(text.encode()))
-        familiar, words = value1.familiar_words + value2.familiar_words, value1.words + value2.words
-        return Seen(familiar, words, openings[:LANGUAGE_SAMPLE])

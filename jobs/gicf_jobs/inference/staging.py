@@ -3,22 +3,18 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Protocol
 
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from gicf_jobs.inference.catalog import CatalogTable
-from gicf_jobs.inference.scoring import SIZE, Scorer, Tally
+from gicf_jobs.inference.scoring import Assigning, Scorer
+from gicf_jobs.inference.tally import SIZE, Tally
 from gicf_jobs.sources.rejections import EXCERPT_CHARS, NO_SENTENCES, TOO_MANY_SENTENCES
 from gicf_jobs.sources.rejects import Rejects
 
 REJECTED = "rejected"
 """The suffix and the job of the table of rejected rows."""
-
-
-class Assigning(Protocol):
-    def assign(self, rows: DataFrame) -> DataFrame: ...
 
 
 @dataclass(frozen=True)
@@ -40,12 +36,12 @@ def staged_scores(
     max_sentences: int,
     assigner: Assigning | None,
 ) -> Iterator[Staged]:
-    sized = scorer.sized_table(reviews, kept, Rejects(None, max_sentences))
+    sized = scorer.table(reviews, kept, Rejects(None, max_sentences))
     with table.staging(assigner.assign(sized.fillna("", "clause")) if assigner else sized, run_id, "rows") as staged:
         reason = f"if({SIZE} = 0, '{NO_SENTENCES}', '{TOO_MANY_SENTENCES}') as reject_reason"
         rows, unsplit = staged.where("label is not null"), staged.where("label is null").selectExpr("review_id", reason)
         counts = {row[0]: row[1] for row in unsplit.groupBy("reject_reason").count().collect()}
-        yield Staged(rows.drop(SIZE), scorer.tally(rows), unsplit, counts)
+        yield Staged(rows.drop(SIZE), scorer.tally(rows, reviews), unsplit, counts)
 
 
 def keep_rejected(table: CatalogTable, run_id: str, judged: DataFrame, unsplit: DataFrame) -> CatalogTable:

@@ -10,7 +10,8 @@ from gicf_jobs.base.drafts import drafting
 from gicf_jobs.base.outputs import SUCCESS_FILE, Output, open_output
 from gicf_jobs.base.storage import Location
 from gicf_jobs.config import Settings
-from gicf_jobs.inference.scoring import Scorer, Tally
+from gicf_jobs.inference.scoring import Scorer
+from gicf_jobs.inference.tally import Tally
 from gicf_jobs.sources.parquet_files import ParquetFiles
 from gicf_jobs.sources.rejections import REJECTED_FOLDER, check_rejected
 from gicf_jobs.sources.rejects import Rejects
@@ -18,10 +19,13 @@ from gicf_jobs.sources.reviews import Reviews, take_in
 from gicf_jobs.sources.settings import Request
 from gicf_jobs.sources.source import Source, open_requested
 from gicf_jobs.spark.access import spark_for
-from gicf_jobs.spark.session import spark_progress, task_slots
+from gicf_jobs.spark.session import for_input, spark_progress, start_spark, task_slots
 from gicf_jobs.topics.assigning import TOPIC, Assigner
 from gicf_jobs.tracking.models import load_model
-from gicf_jobs.tracking.runs import Result, Run, track
+from gicf_jobs.tracking.runs import Result, Run, importing_meanwhile, track
+
+ONE_TASK_CHARS = 2_000_000
+"""A CNN scores this much sooner than a second worker starts."""
 
 
 def run(
@@ -31,6 +35,9 @@ def run(
     target = open_output(output, "score", source.locations)
     _check_replaceable(target, overwrite)
     model, assigner = load_model(model_name, settings), Assigner.open(topics, unit, settings)
+    settings = settings.model_copy(update={"spark": for_input(settings.spark, source.local_bytes())})
+    with importing_meanwhile():
+        start_spark(settings.spark)
     with track(settings, "score", {"model": model_name, "unit": unit}, model) as run:
         with run.timed("score"):
             table = score(model, source, target, settings, run, overwrite, unit, assigner)
@@ -86,21 +93,19 @@ def score(
         scorer = Scorer(spark, model, unit, reviews.columns.texts)
         with spark_progress(spark, "score"):
             even, tasks = reviews.accepted, scorer.shipped.tasks_for(spark, reviews.text_chars)
-            if scorer.shipped.is_transformer or assigner or not _splits_well(source, task_slots(spark)):
+            if scorer.shipped.is_transformer or assigner or _needs_spreading(source, reviews, task_slots(spark)):
                 even = even.repartition(tasks, "review_id")
-            rows = scorer.table(even, reviews.kept, rejects)
-            (assigner.assign(rows) if assigner else rows).write.parquet(draft.folder.for_spark, mode="append")
+            files, tally = scorer.write(even, reviews.kept, rejects, draft.folder, assigner)
             if reviews.rejected:
                 rejects.write_unreadable(reviews.frame)
-        tally, rejected = scorer.tally(), reviews.rejected | rejects.count_split()
+        rejected = reviews.rejected | rejects.count_split()
         counts = account(source, reviews, tally, rejected, unit)
         if assigner:
-            assigner.report_new_themes(
-                spark.read.parquet(*(file.for_spark_reader for file in draft.folder.parquet_files()))
-            )
-        (draft.folder / SUCCESS_FILE).write_bytes(b"")  # A cluster may have turned Spark's own marker off.
+            assigner.report_new_themes(spark.read.parquet(*(file.location.for_spark_reader for file in files)))
+        (draft.folder / SUCCESS_FILE).write_bytes(b"")
         output = draft.publish(
-            {"unit": unit, "counts": counts, "rejected": rejected, "digest": reviews.digest, "metrics": tally.metrics}
+            {"unit": unit, "counts": counts, "rejected": rejected, "digest": reviews.digest, "metrics": tally.metrics},
+            parts={file.location.name for file in files},
         )
     console.say(f"Scored {tally.sentences:,} sentences of {tally.reviews:,} reviews into {target}.")
     if rejected:
@@ -108,6 +113,7 @@ def score(
     return output
 
 
-def _splits_well(source: Source, slots: int) -> bool:
-    """Whether Spark's own partitions keep every core busy. One row group or text file is one task."""
-    return isinstance(source.reader, ParquetFiles) and source.reader.row_groups >= 4 * slots
+def _needs_spreading(source: Source, reviews: Reviews, slots: int) -> bool:
+    """For a CNN: whether Spark's own partitions would leave cores idle. One row group or text file is one task."""
+    splits_well = isinstance(source.reader, ParquetFiles) and source.reader.row_groups >= 4 * slots
+    return reviews.text_chars > ONE_TASK_CHARS and not splits_well

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import posixpath
 import re
 from collections.abc import Sequence
@@ -34,6 +35,11 @@ class File:
     @classmethod
     def of(cls, location: Location, info: fs.FileInfo) -> File:
         return cls(location, info.size, info.mtime_ns)
+
+    def stamp(self) -> str:
+        """Changes when the file is written. A program can restore a local file's size and time, but not its ctime."""
+        changed_ns = os.stat(self.location.path).st_ctime_ns if self.location.scheme == "file" else None
+        return f"{self.size} {self.modified_ns} {changed_ns}"
 
     def __str__(self) -> str:
         return str(self.location)

@@ -3,6 +3,7 @@
 import hashlib
 from collections import Counter
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
@@ -23,8 +24,31 @@ _DATE_KIND = """case
 end"""
 
 
+FILE = "regexp_replace(source, ':[^:]*$', '')"
+"""SQL for the file that a row came from."""
+
+
+class Group(NamedTuple):
+    """Rows that are alike. Groups add up, so those of a file that has not changed need not be counted again."""
+
+    file: str
+    reason: str | None
+    without_id: bool
+    rated: bool
+    value: float | None
+    top: float | None
+    date: str
+    updated: str
+    rows: int
+    chars: int
+    example: str | None
+    identity: int
+    copies: int
+
+
 @dataclass
 class Profile:
+    groups: list[Group]
     rows: int = 0
     rejected: Counter[str] = field(default_factory=Counter)
     examples: dict[str, str] = field(default_factory=dict)
@@ -39,9 +63,10 @@ class Profile:
     ratings: Counter[Rating] = field(default_factory=Counter)
 
 
-def profile_rows(rows: DataFrame, columns: Columns, find_repeats: bool) -> Profile:
+def profile_rows(rows: DataFrame, columns: Columns, find_repeats: bool, by_file: bool) -> list[Group]:
     # The text is dropped before the shuffle that finds repeated ids.
     slim = rows.selectExpr(
+        f"{FILE if by_file else repr('')} as file",
         "reason",
         "given_id is null as without_id",
         "rating is not null as rated",
@@ -57,7 +82,7 @@ def profile_rows(rows: DataFrame, columns: Columns, find_repeats: bool) -> Profi
     copies = "count(*) over (partition by id_key)" if find_repeats and columns.ids else "1"
     groups = (
         slim.selectExpr("*", f"{copies} as copies")
-        .groupBy("reason", "without_id", "rated", "value", "top", "date", "updated")
+        .groupBy("file", "reason", "without_id", "rated", "value", "top", "date", "updated")
         .agg(
             F.expr("count(*) as rows"),
             F.expr("sum(chars) as chars"),
@@ -67,14 +92,17 @@ def profile_rows(rows: DataFrame, columns: Columns, find_repeats: bool) -> Profi
         )
         .collect()
     )
+    return [Group(**{**group.asDict(), "identity": int(group.identity)}) for group in groups]
 
-    profile = Profile(dates={"date": Counter(), "updated": Counter()})
+
+def add_up(groups: list[Group]) -> Profile:
+    profile = Profile(groups, dates={"date": Counter(), "updated": Counter()})
     for group in groups:
         profile.rows += group.rows
         profile.ids_repeat |= group.copies > 1
         for role, kinds in profile.dates.items():
-            kinds[group[role]] += group.rows
-        if group.reason:
+            kinds[getattr(group, role)] += group.rows
+        if group.reason and group.example:
             profile.rejected[group.reason] += group.rows
             profile.examples[group.reason] = min(group.example, profile.examples.get(group.reason, group.example))
             continue
@@ -82,6 +110,6 @@ def profile_rows(rows: DataFrame, columns: Columns, find_repeats: bool) -> Profi
         profile.without_id += group.rows * group.without_id
         if group.rated:
             profile.ratings[Rating(group.value, group.top)] += group.rows
-    total = sum(int(group.identity) for group in groups)
+    total = sum(group.identity for group in groups)
     profile.digest = hashlib.sha256(f"{profile.rows}:{total}".encode()).hexdigest()[:32]
     return profile

@@ -72,11 +72,10 @@ class Rejects:
                 counts.update(pq.ParquetFile(content).read(["reason"])["reason"].to_pylist())
         return dict(counts)
 
-    def without_sentences(self, spark: SparkSession) -> DataFrame:
-        """After the job: the ids of the reviews in which `split` found no sentence."""
+    def split_rows(self, spark: SparkSession) -> DataFrame:
+        """After the job: `review_id` and `reason` of those rows, of which there must be some."""
         files = (file.for_spark_reader for file in self._split_files())
-        rows = spark.read.schema("review_id string, reason string").parquet(*files)
-        return rows.where(F.col("reason") == NO_SENTENCES).select("review_id")
+        return spark.read.schema("review_id string, reason string").parquet(*files)
 
     def _split_files(self) -> list[Location]:
         files = self.folder.parquet_files() if self.folder else []

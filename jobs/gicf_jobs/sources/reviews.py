@@ -1,5 +1,6 @@
 """A source's rows as reviews, each accepted or rejected with a reason."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from weakref import WeakKeyDictionary
 
@@ -14,7 +15,7 @@ from gicf_jobs.sources.findings import Findings
 from gicf_jobs.sources.hex_digits import lower_hex
 from gicf_jobs.sources.judging import hash_rows, judge_repeated_ids, judge_rows, number_identical_rows
 from gicf_jobs.sources.loading import failures_explained, load
-from gicf_jobs.sources.profile import Profile, profile_rows
+from gicf_jobs.sources.profile import Group, Profile, add_up, profile_rows
 from gicf_jobs.sources.ratings import RatingScale
 from gicf_jobs.sources.rejections import EXCERPT_CHARS, REFUSED, NoReviewsError, check_rejected
 from gicf_jobs.sources.source import Source
@@ -22,6 +23,8 @@ from gicf_jobs.sources.spark_tables import SparkTable
 from gicf_jobs.spark.session import spark_progress
 
 __all__ = ["Reviews", "check_rejected", "read_reviews", "take_in"]
+
+MOST_COUNTED_FILES = 20_000
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,10 @@ class Reviews:
     """The accepted rows' ratings on that scale, to the nearest quarter, with their counts."""
     notes: list[str]
     warnings: list[str]
+    groups: list[Group]
+    """By file; none if an id repeats, since a row's fate then depends on other files."""
+    reading: str
+    """What was settled from the whole source: the columns, the scale and the order of dates."""
 
     @property
     def accepted(self) -> DataFrame:
@@ -51,13 +58,13 @@ class Reviews:
 _taken_in: WeakKeyDictionary[Source, Reviews] = WeakKeyDictionary()
 
 
-def take_in(spark: SparkSession, source: Source) -> Reviews:
+def take_in(spark: SparkSession, source: Source, unread: Sequence[Group] = ()) -> Reviews:
     """Read a source once, however many jobs use it, and tell the user what was found."""
     if source not in _taken_in:
         for note in source.notes:
             console.say(note)
         with spark_progress(spark, "Reading"):
-            _taken_in[source] = reviews = read_reviews(spark, source)
+            _taken_in[source] = reviews = read_reviews(spark, source, unread)
         for note in reviews.notes:
             console.say(note)
         for warning in reviews.warnings:
@@ -65,16 +72,17 @@ def take_in(spark: SparkSession, source: Source) -> Reviews:
     return _taken_in[source]
 
 
-def read_reviews(spark: SparkSession, source: Source) -> Reviews:
-    """Costs one pass over the source, and a second only if an id repeats."""
+def read_reviews(spark: SparkSession, source: Source, unread: Sequence[Group] = ()) -> Reviews:
+    """Costs one pass over the source, and a second only if an id repeats.
+
+    `unread` stands for other files of the same input. They are in every count, though not in the frame.
+    """
     loaded, columns = load(spark, source)
-    is_table = isinstance(
-        source.reader, SparkTable | DeltaScan
-    )  # Its columns are chosen now, and its rows have no place.
+    is_table = isinstance(source.reader, SparkTable | DeltaScan)  # Its columns are chosen now; its rows have no place.
     findings = Findings(source.name, source.request, notes=[*columns.notes] if is_table else [])
     judged = judge_rows(loaded, columns, source.request)
     rows = hash_rows(judged, columns, orders={})
-    profile = _profile(source, rows, columns, find_repeats=True)
+    profile = _profile(source, rows, columns, unread, find_repeats=True)
 
     dated = {"date": columns.date, "updated": columns.updated}
     orders = {
@@ -82,9 +90,9 @@ def read_reviews(spark: SparkSession, source: Source) -> Reviews:
     }
     if any(orders.values()):
         rows = hash_rows(judged, columns, orders)
-    if profile.ids_repeat:
+    if ids_repeat := profile.ids_repeat:
         rows = judge_repeated_ids(rows)
-        profile = _profile(source, rows, columns, find_repeats=False)
+        profile = _profile(source, rows, columns, unread, find_repeats=False)
     try:
         check_rejected(profile.rejected, profile.rows, source.request, profile.examples)
     except InputError as error:
@@ -111,12 +119,15 @@ def read_reviews(spark: SparkSession, source: Source) -> Reviews:
         ],
         notes=findings.notes,
         warnings=findings.warnings,
+        groups=[] if ids_repeat or not all(group.file for group in profile.groups) else profile.groups,
+        reading=f"{columns.used} {scale} {orders}",
     )
 
 
-def _profile(source: Source, rows: DataFrame, columns: Columns, find_repeats: bool) -> Profile:
+def _profile(source: Source, rows: DataFrame, columns: Columns, unread: Sequence[Group], find_repeats: bool) -> Profile:
+    by_file = source.request.need_id and 1 <= len(source.stamps) <= MOST_COUNTED_FILES
     with failures_explained(source):
-        profile = profile_rows(rows, columns, find_repeats)
+        profile = add_up([*unread, *profile_rows(rows, columns, find_repeats, by_file)])
     if REFUSED in profile.examples:
         raise InputError(profile.examples[REFUSED])
     if not profile.rows:

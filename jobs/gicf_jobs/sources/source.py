@@ -8,13 +8,14 @@ only `input.format`.
 
 import hashlib
 import json
+import os
 import re
 import uuid
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
 
 from gicf_core.errors import InputError
-from gicf_jobs.base.outputs import Output
+from gicf_jobs.base.outputs import Output, identity
 from gicf_jobs.base.storage import Location
 from gicf_jobs.sources.credentials import mask_url
 from gicf_jobs.sources.delta_tables import DeltaScan, is_delta, open_delta
@@ -39,6 +40,23 @@ class Source:
     """What was detected, for the user to check."""
     request: Request
     reader: TextFiles | ParquetFiles | SparkTable | DeltaScan
+    stamps: dict[str, str] = field(default_factory=dict)
+    """By file's path, a value that changes with its content. Empty where that cannot be known."""
+
+    def local_bytes(self) -> int | None:
+        """None unless it is files on this machine."""
+        if not self.stamps or isinstance(self.reader, DeltaScan) or self.locations[0].scheme != "file":
+            return None
+        return sum(os.path.getsize(path) for path in self.stamps)
+
+    def only(self, paths: Collection[str]) -> "Source | None":
+        """Some of its files, read as they are among the rest; None if it is not read file by file."""
+        reader = self.reader
+        if isinstance(reader, TextFiles):
+            return replace(self, reader=replace(reader, files=[f for f in reader.files if f.location.path in paths]))
+        if isinstance(reader, ParquetFiles) and not (reader.alike or reader.merge_schemas):
+            return replace(self, reader=replace(reader, files=[file for file in reader.files if file.path in paths]))
+        return None
 
     @property
     def is_live(self) -> bool:
@@ -73,7 +91,10 @@ def _open_path(name: str, request: Request) -> Source:
     location = Location.parse(name)
     if settings.format == "delta" or is_delta(location):
         table, notes, snapshot = open_delta(name, location, request)
-        return Source(name, [location], _fingerprint(snapshot, settings), notes, request, table)
+        stamps = {location.path: snapshot}
+        if isinstance(table, ParquetFiles):  # A Delta table never changes a file.
+            stamps = dict.fromkeys((file.path for file in table.files), identity(table.spark_schema))
+        return Source(name, [location], _fingerprint(snapshot, settings), notes, request, table, stamps)
 
     locations, found = list_files(name)
     if location.is_folder() and (output := Output.read(location)) and output.job == "score":
@@ -92,7 +113,8 @@ def _open_path(name: str, request: Request) -> Source:
     if skipped := sorted(map(str, set(found) - set(files))):
         notes.append(f"Files left out: {len(skipped):,}, such as {skipped[0]}.")
     state = [(str(file), file.size, file.modified_ns) for file in files]
-    return Source(name, locations, _fingerprint(state, settings), notes, request, reader)
+    stamps = {file.location.path: file.stamp() for file in files}
+    return Source(name, locations, _fingerprint(state, settings), notes, request, reader, stamps)
 
 
 def _are_parquet(name: str, files: Sequence[File], settings: InputSettings) -> bool:

@@ -42,6 +42,16 @@ _ONE_MACHINE = {
     "spark.driver.host": "127.0.0.1",
     "spark.driver.bindAddress": "127.0.0.1",
 }
+# Below each size of input, these kinds of compiling cost a job more than they save.
+_SHORT_LIVED: dict[int, dict[str, str]] = {
+    256 << 20: {"spark.driver.extraJavaOptions": "-XX:+UseParallelGC -XX:TieredStopAtLevel=1"},
+    4 << 20: {
+        "spark.sql.codegen.wholeStage": "false",
+        "spark.sql.codegen.factoryMode": "NO_CODEGEN",
+        "spark.sql.adaptive.enabled": "false",
+        "spark.sql.shuffle.partitions": "2",
+    },
+}
 _WITHOUT_CRC_FILES = {
     "spark.hadoop.fs.file.impl": "org.apache.hadoop.fs.RawLocalFileSystem",
     # These connectors cannot buffer on that filesystem.
@@ -61,6 +71,15 @@ class SparkSettings(Section):
     def with_encrypted_scratch(self) -> SparkSettings:
         """The key ends with the process, so the shuffle files of a killed run hold no text for `forget` to miss."""
         return self.model_copy(update={"conf": {"spark.io.encryption.enabled": "true", **self.conf}})
+
+
+def for_input(settings: SparkSettings, size: int | None) -> SparkSettings:
+    """For a job that reads `size` bytes of this machine's disk and then ends."""
+    is_elsewhere = {"PYSPARK_GATEWAY_PORT", "SPARK_REMOTE"} & os.environ.keys()
+    if size is None or is_elsewhere or not (settings.master or "local").startswith("local"):
+        return settings
+    quick = {key: value for most, conf in _SHORT_LIVED.items() if size <= most for key, value in conf.items()}
+    return settings.model_copy(update={"conf": {**quick, **settings.conf}})
 
 
 def start_spark(settings: SparkSettings) -> SparkSession:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 import pyarrow as pa
-from pyspark.sql import DataFrame
+from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql.types import StringType, StructField, StructType
 
@@ -13,7 +13,7 @@ from gicf_core.languages import seems_english
 from gicf_core.units import Unit
 from gicf_jobs.base import console
 from gicf_jobs.config import Settings
-from gicf_jobs.spark.workers import Shipped, map_batches, ship
+from gicf_jobs.spark.workers import BatchFunction, Shipped, map_batches, ship
 from gicf_jobs.topics.catalogue import Catalogue, Topic
 from gicf_jobs.topics.finding import Sample, new_themes
 from gicf_jobs.topics.matching import TOPIC_ENCODER, Matcher, assign_by_language, driver_encoder, fetch_encoder
@@ -40,20 +40,23 @@ class Assigner:
 
     def assign(self, rows: DataFrame, text: str = "clause") -> DataFrame:
         """The rows with `topic`, which replaces any that they have, and else follows `kind`."""
-        self._shipped = self._shipped or [
-            ship(rows.sparkSession, name, *fetch_encoder(name), load_encoder) for name in self._names
-        ]
-        matchers, encoders, others = self._matchers, [each.get for each in self._shipped], rows.drop(TOPIC)
-        place = others.columns.index("kind") + 1
+        others = rows.drop(TOPIC)
+        return map_batches(others, *self.on_executors(rows.sparkSession, others.schema, text), gpu=False)
+
+    def on_executors(
+        self, spark: SparkSession, schema: StructType, text: str = "clause"
+    ) -> tuple[BatchFunction, StructType]:
+        """What adds the column to batches of this schema, and the schema that they then have."""
+        self._shipped = self._shipped or [ship(spark, name, *fetch_encoder(name), load_encoder) for name in self._names]
+        matchers, encoders = self._matchers, [each.get for each in self._shipped]
+        place = schema.names.index("kind") + 1
 
         def assign(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
             for batch in batches:
                 topics = assign_by_language(matchers, encoders, batch[text].to_pylist())
                 yield batch.add_column(place, TOPIC, pa.array(topics, pa.string()))
 
-        fields = others.schema.fields
-        schema = StructType([*fields[:place], StructField(TOPIC, StringType()), *fields[place:]])
-        return map_batches(others, assign, schema, gpu=False)
+        return assign, StructType([*schema.fields[:place], StructField(TOPIC, StringType()), *schema.fields[place:]])
 
     def report_new_themes(self, rows: DataFrame, text: str = "clause") -> list[Topic]:
         raised, unassigned = rows.where(RAISED).agg(F.count("*"), F.count_if(F.col(TOPIC).isNull())).collect()[0]

@@ -8,8 +8,10 @@ import os
 import tempfile
 import time
 from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import cache
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
@@ -54,12 +56,27 @@ def connect() -> MlflowClient:
     return client
 
 
+@contextmanager
+def importing_meanwhile() -> Iterator[None]:
+    """MLflow takes seconds to import, which the caller can spend waiting for a JVM."""
+    _prepare(tracking_uri())
+    import_module("pandas")  # Spark imports it too, and two threads must not do so at once.
+    with ThreadPoolExecutor(1) as background:
+        background.submit(import_module, "mlflow")
+        yield
+
+
 @cache
-def _connect(uri: str) -> MlflowClient:
+def _prepare(uri: str) -> None:
     if uri.startswith(("http://", "https://")):
         _probe(uri)
     for name, value in _ENVIRONMENT.items():
         os.environ.setdefault(name, value)
+
+
+@cache
+def _connect(uri: str) -> MlflowClient:
+    _prepare(uri)
     import mlflow
 
     logging.getLogger("alembic").setLevel(logging.ERROR)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from pyspark.sql import DataFrame, SparkSession
@@ -13,7 +14,9 @@ from gicf_core.errors import GicfError, InputError
 from gicf_core.model import SentimentModel
 from gicf_jobs.base import console
 from gicf_jobs.config import Settings
-from gicf_jobs.inference.scoring import FIRST_ROW, Scorer, Tally
+from gicf_jobs.inference.scoring import Scorer
+from gicf_jobs.inference.tally import FIRST_ROW, Tally
+from gicf_jobs.sources.profile import FILE, Group
 from gicf_jobs.sources.rejections import SUPERSEDED, check_rejected
 from gicf_jobs.sources.reviews import Reviews, take_in
 from gicf_jobs.sources.source import Source
@@ -22,10 +25,14 @@ from gicf_jobs.warehouse import guards
 from gicf_jobs.warehouse import plan as states
 from gicf_jobs.warehouse.estimate import copying_seconds, scoring_seconds
 from gicf_jobs.warehouse.files import as_lookup
+from gicf_jobs.warehouse.last_night import LastNight, recipe_of
 from gicf_jobs.warehouse.layout import UPDATED, Layout, choose_layout
 from gicf_jobs.warehouse.plan import Plan
 from gicf_jobs.warehouse.record import Record, next_record
 from gicf_jobs.warehouse.stored import Stored
+
+# Edits fall mostly on recent reviews, which this order puts in few files: by date, and else as the source has them.
+_BY_AGE = ("review_date", FILE, "length(source)", "source", "review_id")
 
 
 @dataclass(frozen=True)
@@ -36,10 +43,15 @@ class Request:
     snapshot: bool
     settings: Settings
     assigner: Assigner | None = None
+    last_night: LastNight | None = None
 
     @property
     def topics(self) -> str:
         return self.assigner.catalogue.identity if self.assigner else ""
+
+    @property
+    def recipe(self) -> str:
+        return recipe_of(self.settings, self.model.model_id, self.topics, self.snapshot)
 
 
 @dataclass(frozen=True)
@@ -50,8 +62,8 @@ class Outcome:
     metrics: dict[str, float] = field(default_factory=dict)
 
 
-def read_source(spark: SparkSession, request: Request) -> tuple[Reviews, Layout]:
-    table, reviews = request.table, take_in(spark, request.source)
+def read_source(spark: SparkSession, request: Request, unread: Sequence[Group] = ()) -> tuple[Reviews, Layout]:
+    table, reviews = request.table, take_in(spark, request.source, unread)
     if not request.snapshot:
         guards.check_same_ids(table, reviews.columns)
         guards.check_same_texts(table, reviews.columns)
@@ -103,7 +115,13 @@ class Comparison:
             )
         scorer = Scorer(spark, self.request.model, self.request.table.unit, self.reviews.columns.texts)
         files = -(-plan.to_score // self.request.settings.rescore.file_reviews)
-        even = pending.repartition(scorer.shipped.tasks_for(spark, plan.chars, at_least=files), "review_id")
+        tasks = scorer.shipped.tasks_for(spark, plan.chars, at_least=files)
+        # Ranges cost a pass to sample them, which a night's few recent reviews do not repay.
+        even = (
+            pending.repartitionByRange(tasks, *map(F.expr, _BY_AGE))
+            if files > 2
+            else pending.repartition(tasks, "review_id")
+        )
         return scorer, self.layout.conform(even, ["text", "source"])
 
     def account(self, tally: Tally, unsplit: dict[str, int], blanked: int) -> Outcome:

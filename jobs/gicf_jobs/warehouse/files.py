@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -11,18 +10,12 @@ from pyspark.sql.types import StructType
 
 from gicf_core.errors import GicfError
 from gicf_jobs.base.storage import Location
+from gicf_jobs.inference.writing import DataFile
 
 FILE_NAME = "_metadata.file_name"
 """Spark's and deltalake's writers put a UUID in each name, so the name identifies the file."""
 _PARALLEL_READS = 16
 _BROADCAST_ROWS = 500_000
-
-
-@dataclass(frozen=True)
-class DataFile:
-    location: Location
-    size: int
-    rows: int
 
 
 def whole_files(locations: Iterable[Location]) -> list[DataFile]:

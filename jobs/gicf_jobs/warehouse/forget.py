@@ -11,11 +11,12 @@ from gicf_core.errors import InputError
 from gicf_jobs.base import console
 from gicf_jobs.base.storage import Location
 from gicf_jobs.config import Settings
+from gicf_jobs.inference.writing import DataFile
 from gicf_jobs.sources.judging import whole_id
 from gicf_jobs.spark.access import spark_for
 from gicf_jobs.spark.session import held, spark_progress
 from gicf_jobs.tracking.runs import Result, track
-from gicf_jobs.warehouse.files import FILE_NAME, DataFile, named, read_files, whole_files, write_files
+from gicf_jobs.warehouse.files import FILE_NAME, named, read_files, whole_files, write_files
 from gicf_jobs.warehouse.ids import IdList
 from gicf_jobs.warehouse.layout import Layout, stored_schema
 from gicf_jobs.warehouse.leftovers import Leftovers, scrub_rejected

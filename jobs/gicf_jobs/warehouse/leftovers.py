@@ -14,6 +14,7 @@ import pyarrow.parquet as pq
 from gicf_jobs.base.outputs import PART_FILE, REJECTED_FILE
 from gicf_jobs.base.storage import Location
 from gicf_jobs.sources.judging import POINT_ZERO
+from gicf_jobs.warehouse.last_night import LAST_NIGHT_FILE
 from gicf_jobs.warehouse.table import LOG_FOLDER, Table
 from gicf_jobs.warehouse.work import is_scored_file, run_folders
 
@@ -26,7 +27,7 @@ class Leftovers:
     tables: list[Location]
     """Earlier versions' files, and what dead runs finished. Worth keeping if they hold none of the reviews."""
     scraps: list[Location]
-    """Half written."""
+    """Half written, or the last night's record, whose paths and hashes could point to a review."""
     rejected: list[Location]
     foreign: list[Location]
     """Parquet files that gicf did not write."""
@@ -41,6 +42,8 @@ class Leftovers:
                 continue
             if file.path.startswith(work):
                 (found.tables if is_scored_file(file) and file.name[0] not in "._" else found.scraps).append(file)
+            elif re.fullmatch(rf"\.?{LAST_NIGHT_FILE}(?:\.[0-9a-f]{{32}})?", path):
+                found.scraps.append(file)
             elif re.fullmatch(REJECTED_FILE, path):
                 found.rejected.append(file)
             elif re.fullmatch(REJECTED_FILE, _HALF_SCRUBBED.sub(r"\1\2", path)):

@@ -12,8 +12,8 @@ from pyspark.sql import functions as F
 
 from gicf_core.errors import InputError
 from gicf_jobs.inference.catalog import SPARK_ERRORS, CatalogTable
-from gicf_jobs.inference.scoring import Tally
 from gicf_jobs.inference.staging import REJECTED, Staged, keep_rejected, staged_scores
+from gicf_jobs.inference.tally import Tally
 from gicf_jobs.sources.rejections import NO_SENTENCES
 from gicf_jobs.spark.session import spark_progress
 from gicf_jobs.warehouse import plan as states

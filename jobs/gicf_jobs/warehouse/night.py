@@ -11,8 +11,12 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from gicf_core.errors import InputError
+from gicf_jobs.base import console
 from gicf_jobs.base.outputs import identity
-from gicf_jobs.inference.scoring import Tally
+from gicf_jobs.inference.tally import Tally
+from gicf_jobs.inference.writing import DataFile
+from gicf_jobs.sources.judging import whole_id
+from gicf_jobs.sources.profile import Group
 from gicf_jobs.sources.rejections import NO_SENTENCES, REJECTED_FOLDER
 from gicf_jobs.sources.rejects import Rejects
 from gicf_jobs.spark.access import spark_for
@@ -20,8 +24,10 @@ from gicf_jobs.spark.session import spark_progress
 from gicf_jobs.warehouse import guards
 from gicf_jobs.warehouse import plan as states
 from gicf_jobs.warehouse.comparison import Comparison, Outcome, Request, read_source
-from gicf_jobs.warehouse.files import FILE_NAME, DataFile, as_lookup, check_rows, count_rows, read_files, write_files
+from gicf_jobs.warehouse.files import FILE_NAME, as_lookup, check_rows, count_rows, read_files, whole_files, write_files
+from gicf_jobs.warehouse.last_night import LastNight, Part, Unchanged
 from gicf_jobs.warehouse.layout import UPDATED
+from gicf_jobs.warehouse.parts import count_parts, with_unchanged
 from gicf_jobs.warehouse.plan import planned
 from gicf_jobs.warehouse.removals import blanking_rows, read_removals
 from gicf_jobs.warehouse.rewriting import Rewrite, files_holding, rewrite
@@ -46,10 +52,32 @@ def preview(request: Request) -> Outcome:
 
 @contextmanager
 def _compared(request: Request, run_id: str) -> Iterator[_Rescoring]:
-    started, table, model_id = time.monotonic(), request.table, request.model.model_id
+    started, last, source = time.monotonic(), request.last_night, request.source
+    unchanged = last.unchanged(source.stamps) if last else Unchanged()
+    changed = source.stamps.keys() - unchanged.parts.keys()
+    if unchanged.parts and changed and (some := source.only(changed)):
+        console.say(f"Files that have not changed, and are not read: {len(unchanged.parts):,}.")
+        with _compared_with(replace(request, source=some), unchanged, run_id, started) as run:
+            if run:
+                yield run
+                return
+        console.say("Reviews were deleted, or now read differently, so every file is read after all.")
+    with _compared_with(request, Unchanged(), run_id, started) as run:
+        assert run
+        yield run
+
+
+@contextmanager
+def _compared_with(request: Request, unchanged: Unchanged, run_id: str, started: float) -> Iterator[_Rescoring | None]:
+    """None if the `unchanged` files cannot be left out."""
+    table, model_id, last = request.table, request.model.model_id, request.last_night
     assert isinstance(table, Table)
     spark = spark_for(request.settings.spark.with_encrypted_scratch(), table.location)
-    reviews, layout = read_source(spark, request)
+    unread = [Group(*group) for part in unchanged.parts.values() for group in part.groups]
+    reviews, layout = read_source(spark, request, unread)
+    if unchanged.parts and last and (layout.rebuild or reviews.reading != last.reading):
+        yield None
+        return
     if not table.record:
         guards.check_nothing_lost(spark, table, reviews.columns, request.settings.input)
     work = Work(
@@ -58,13 +86,18 @@ def _compared(request: Request, run_id: str) -> Iterator[_Rescoring]:
     with work.kept_on_failure(), spark_progress(spark, "rescore"):
         finished = work.finished_earlier()
         stored = read_files(spark, table.files, _STORED).selectExpr("*", f"{FILE_NAME} as file")
+        if unchanged.parts:
+            ids = as_lookup(reviews.frame.select("review_id"), reviews.rows - sum(group.rows for group in unread))
+            stored = stored.join(ids.toDF("given"), F.expr(f"{whole_id('review_id')} = given"), "left_semi")
         removals = read_removals(spark, table)
-        with planned(reviews.frame, stored, finished, removals, layout, model_id, request.snapshot) as plan:
-            yield _Rescoring(request, reviews, layout, plan, started, work, finished)
+        with planned(reviews.frame, stored, finished, removals, layout, model_id, request.snapshot) as own:
+            plan = with_unchanged(own, unchanged) if unchanged.parts else own
+            yield _Rescoring(request, reviews, layout, plan, started, unchanged, work, finished) if plan else None
 
 
 @dataclass(frozen=True)
 class _Rescoring(Comparison):
+    unchanged: Unchanged
     work: Work
     finished: list[DataFile]
 
@@ -75,8 +108,9 @@ class _Rescoring(Comparison):
         rejects = Rejects(work.rejected, self.request.settings.input.max_sentences)
         tally, scored = self._score(rejects)
         unsplit = rejects.count_split()
-        blank, blanked = self.blank_reviews(rejects.without_sentences(spark) if NO_SENTENCES in unsplit else None)
-        outcome = self.account(tally, unsplit, blanked)
+        refused = rejects.split_rows(spark) if unsplit else None
+        blank, blanked = self.blank_reviews(refused and refused.where(F.col("reason") == NO_SENTENCES))
+        outcome, parts = self.account(tally, unsplit, blanked), count_parts(self, refused, self.unchanged)
         fresh = [*scored, *self._recover()]
         rewritten = self._rewrite(fresh, blank, blanked)
         if self.reviews.rejected or self.plan.counts[states.OLDER]:
@@ -102,6 +136,7 @@ class _Rescoring(Comparison):
                 )
         version = table.version + changed if record == table.record else table.keep_record(record)
         work.clear(version)
+        self._remember(outcome, parts, {*table.files, *added} - {*rewritten.removed})
 
         self.tell(version if changed else None, outcome, table.location / REJECTED_FOLDER / work.run_id)
         sizes = {
@@ -113,16 +148,19 @@ class _Rescoring(Comparison):
         }
         return replace(outcome, counts=outcome.counts | sizes)
 
+    def _remember(self, outcome: Outcome, parts: dict[str, Part], files: set[DataFile]) -> None:
+        """Unless another writer has followed this run, or deletions are still held."""
+        table, stamps, reviews = Table.open(self.work.table.location), self.request.source.stamps, self.reviews
+        if stamps and not outcome.counts["reviews_held"] and set(table.files) == files:
+            seen = (reviews.rows, outcome.rejected, reviews.digest, reviews.reading)
+            LastNight(self.request.recipe, table.identity, stamps, *seen, parts).write(table.location)
+
     def _score(self, rejects: Rejects) -> tuple[Tally, list[DataFile]]:
         if not self.plan.to_score:
             return Tally(), []
         scorer, pending = self.pending()
-        sentences = scorer.table(pending, self.layout.extra, rejects)
-        if self.request.assigner:
-            sentences = self.request.assigner.assign(sentences)
-        written = write_files(sentences, self.work.scored)
-        tally = scorer.tally()
-        check_rows(written, tally.rows)
+        written, tally = scorer.write(pending, self.layout.extra, rejects, self.work.scored, self.request.assigner)
+        check_rows(whole_files(file.location for file in written), tally.rows)
         return tally, written
 
     def _recover(self) -> list[DataFile]:

@@ -10,10 +10,11 @@ from pyspark import StorageLevel
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
+from gicf_jobs.inference.writing import DataFile
 from gicf_jobs.sources.judging import whole_id
 from gicf_jobs.sources.rejections import BAD_ENCODING, BLANK_TEXT, MALFORMED, ROUNDED_ID, SUPERSEDED, TOO_LONG
 from gicf_jobs.spark.session import held
-from gicf_jobs.warehouse.files import FILE_NAME, DataFile, read_files
+from gicf_jobs.warehouse.files import FILE_NAME, read_files
 from gicf_jobs.warehouse.layout import UPDATED, Layout
 from gicf_jobs.warehouse.removals import ID_HASH, latest_removals
 
@@ -34,19 +35,23 @@ UNIDENTIFIED = "unidentified"
 """A damaged row that shows no id."""
 PENDING = (NEW, EDITED, OUTDATED)
 
+ID_SUM = "sum(cast(xxhash64(review_id) as decimal(20, 0)))"
+
 _FINISHED = "review_id string, review_hash string"
 
 
 @dataclass(frozen=True)
 class Plan:
     frame: DataFrame
-    """One row for each review of the source or the table: review_id, review_hash, updated_at and chars from
+    """One row for each review of the source or the table: review_id, review_hash, updated_at, chars and source from
     the source; stored_model, stored_rows and stored_files from the table; finished_file; removed_at;
     tied; and state."""
     counts: Counter[str]
     """Reviews by state."""
     stored: int
     """Reviews in the table."""
+    stored_ids: int
+    """Their ID_SUM."""
     recovered: int
     """Pending reviews that an earlier run scored and did not commit."""
     recovered_rows: int
@@ -84,7 +89,8 @@ def planned(
         totals = (
             frame.groupBy("state", F.expr("finished_file is not null as finished"))
             .agg(*map(F.expr, ("count(*) as reviews", "count(stored_rows) as stored", "sum(chars) as chars")),
-                 F.expr("sum(finished_rows) as rows"), F.expr("count_if(tied) as tied"))
+                 F.expr("sum(finished_rows) as rows"), F.expr("count_if(tied) as tied"),
+                 F.expr(f"{ID_SUM} filter (where stored_rows is not null) as stored_ids"))
             .collect()
         )  # fmt: skip
         counts: Counter[str] = Counter()
@@ -95,6 +101,7 @@ def planned(
             frame,
             counts,
             stored=sum(total.stored for total in totals),
+            stored_ids=sum(int(total.stored_ids or 0) for total in totals),
             recovered=sum(total.reviews for total in pending if total.finished),
             recovered_rows=sum(total.rows for total in pending if total.finished),
             chars=sum(total.chars for total in pending if not total.finished),
@@ -106,7 +113,7 @@ def planned(
 def _given(reviews: DataFrame) -> DataFrame:
     """One row for each id of the source. Of the rows with one id, at most one is accepted."""
     unidentified = f"reject_reason in ('{MALFORMED}', '{BAD_ENCODING}', '{TOO_LONG}', '{ROUNDED_ID}')"
-    accepted = {"review_hash": "review_hash", "chars": "length(text)"}
+    accepted = {"review_hash": "review_hash", "chars": "length(text)", "source": "source"}
     return (
         reviews.where(f"review_id is not null or {unidentified}")
         .groupBy("review_id")
@@ -178,6 +185,7 @@ def _compare(
         "removed_at",
         f"{UPDATED} = stored_at as tied",
         "chars",
+        "source",
         "stored_model",
         "stored_rows",
         "stored_files",

@@ -20,6 +20,7 @@ from gicf_jobs.tracking.runs import Result, track
 from gicf_jobs.warehouse import guards, merging, night
 from gicf_jobs.warehouse.comparison import Outcome, Request
 from gicf_jobs.warehouse.files import count_rows
+from gicf_jobs.warehouse.last_night import LastNight
 from gicf_jobs.warehouse.record import request_as_recorded
 from gicf_jobs.warehouse.table import Table
 
@@ -63,16 +64,8 @@ def run(
     def work(run_id: str | None) -> Outcome:
         with _unless_no_arrivals(snapshot):
             if source:
-                request = Request(model, source, table, snapshot, settings, assigner)
-                if isinstance(table, Table):
-                    return night.rescore(request, run_id) if run_id else night.preview(request)
-                return merging.rescore(request, run_id) if run_id else merging.preview(request)
-        size = (
-            {"table_sentences": count_rows(table.files), "table_version": table.version}
-            if isinstance(table, Table)
-            else {}
-        )
-        return Outcome(dict.fromkeys(_COUNTS.split(), 0) | (size if run_id else {"estimated_seconds": 0}), {}, "empty")
+                return _rescore(Request(model, source, table, snapshot, settings, assigner), run_id)
+        return Outcome(_no_work(table, run_id), {}, "empty")
 
     if dry:
         outcome = work(None)
@@ -89,6 +82,28 @@ def run(
             run.log_dataset("scoring", source.name, outcome.digest)
         run.log_metrics(outcome.metrics)
         return run.log_counts(outcome.counts, outcome.rejected, model.model_id)
+
+
+def _rescore(request: Request, run_id: str | None) -> Outcome:
+    """Without a `run_id`, a dry run."""
+    if not isinstance(table := request.table, Table):
+        return merging.rescore(request, run_id) if run_id else merging.preview(request)
+    last = LastNight.read(table.location, request.recipe, table.identity)
+    if last is None or last.stamps != request.source.stamps:
+        request = replace(request, last_night=last)
+        return night.rescore(request, run_id) if run_id else night.preview(request)
+    console.say(f"Nothing to do in {table.name}: {request.source.name} has not changed since the last run.")
+    if last.rejected:
+        console.say(f"Rejected, as before: {console.describe_counts(last.rejected)}.")
+    counts = {"reviews_read": last.rows, "reviews_reused": last.rows - sum(last.rejected.values())}
+    return Outcome(_no_work(table, run_id) | counts, last.rejected, last.digest)
+
+
+def _no_work(table: Table | merging.MergedTable, run_id: str | None) -> dict[str, int]:
+    counts = dict.fromkeys(_COUNTS.split(), 0)
+    if run_id and isinstance(table, Table):
+        counts |= {"table_sentences": count_rows(table.files), "table_version": table.version}
+    return counts if run_id else counts | {"estimated_seconds": 0}
 
 
 def _open_table(output: str, settings: Settings) -> Table | merging.MergedTable:

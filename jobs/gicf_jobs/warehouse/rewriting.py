@@ -6,9 +6,10 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from gicf_jobs.base.storage import Location
+from gicf_jobs.inference.writing import DataFile
 from gicf_jobs.sources.judging import whole_id
 from gicf_jobs.topics.assigning import Assigner
-from gicf_jobs.warehouse.files import DataFile, as_lookup, check_rows, count_rows, named, read_files, write_files
+from gicf_jobs.warehouse.files import as_lookup, check_rows, count_rows, named, read_files, write_files
 from gicf_jobs.warehouse.layout import UPDATED, Layout, stored_schema
 from gicf_jobs.warehouse.table import Table
 

@@ -20,8 +20,9 @@ from gicf_jobs.base import console
 from gicf_jobs.base.filesystems import delta_options
 from gicf_jobs.base.outputs import PART_FILE
 from gicf_jobs.base.storage import Location
+from gicf_jobs.inference.writing import DataFile
 from gicf_jobs.sources.rejections import REJECTED_FOLDER
-from gicf_jobs.warehouse.files import DataFile
+from gicf_jobs.warehouse.last_night import LAST_NIGHT_FILE
 from gicf_jobs.warehouse.record import Record
 from gicf_jobs.warehouse.stored import Column, Stored
 
@@ -86,6 +87,10 @@ class Table(Stored):
             topics=marks.get(_TOPICS_KEY, ""),
             forgettings=forgettings,
         )
+
+    @property
+    def identity(self) -> str:
+        return f"{self._delta and self._delta.metadata().id}@{self.version}"
 
     def check_committable(self) -> None:
         """Make a table and remove it again, which tests deltalake's credentials and the store's atomic write."""
@@ -196,7 +201,7 @@ def _check_free(location: Location) -> None:
     names = {entry.name for entry, _ in location.entries() if not entry.name.startswith(".")}
     if WORK_FOLDER in names:
         names = {name for name in names if not re.fullmatch(PART_FILE, name)}
-    if names - {WORK_FOLDER, LOG_FOLDER, REJECTED_FOLDER, REMOVED_FOLDER}:
+    if names - {WORK_FOLDER, LOG_FOLDER, REJECTED_FOLDER, REMOVED_FOLDER, LAST_NIGHT_FILE}:
         raise InputError(f"{location} holds files that `gicf rescore` did not write. Choose another folder.")
 
 

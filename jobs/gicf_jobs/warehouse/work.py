@@ -11,8 +11,9 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 
 from gicf_jobs.base.storage import Location
+from gicf_jobs.inference.writing import DataFile
 from gicf_jobs.sources.rejections import REJECTED_FOLDER
-from gicf_jobs.warehouse.files import DataFile, whole_files
+from gicf_jobs.warehouse.files import whole_files
 from gicf_jobs.warehouse.table import REMOVED_FOLDER, WORK_FOLDER, ConflictError, Table
 
 KEPT_FOR_S = 7 * 24 * 3600

@@ -25,7 +25,7 @@ def test_write_errors_leave_the_table_and_the_finished_work(warehouse, reviews, 
     warehouse.rescore(reviews[:10])
     today = [{**reviews[0], "text": "Changed my mind."}, *reviews[1:20], {**reviews[20], "text": ""}]
 
-    with failing_writes(), pytest.raises(Exception, match="BrotliCodec"):
+    with failing_writes(), pytest.raises(Exception, match=r"(?i)lzo"):
         warehouse.rescore(today)
     warehouse.assert_holds(reviews[:10])
     assert (latest_run().data.tags["gicf.command"], latest_run().info.status) == ("rescore", "FAILED")
@@ -83,7 +83,7 @@ def test_a_failed_overwrite_leaves_the_old_scores(warehouse, reviews, failing_wr
     warehouse.gicf(*score, warehouse.source(reviews[:5]))
     before = {path: path.read_bytes() for path in output.iterdir()}
 
-    with failing_writes(), pytest.raises(Exception, match="BrotliCodec"):
+    with failing_writes(), pytest.raises(Exception, match=r"(?i)lzo"):
         warehouse.gicf(*score, warehouse.source(reviews[5:9]))
 
     assert {path: path.read_bytes() for path in output.iterdir()} == before
