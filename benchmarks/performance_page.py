@@ -6,12 +6,13 @@ from typing import Any
 
 from harness import Results, table
 
-SMALL, LARGE, HUGE = 25_000, 250_000, 1_000_000
+SMALL, LARGE = 25_000, 250_000
+SENTENCES_A_REVIEW = 12.57
 FEW, SOME = 20, 420
-MODELS = {"paper": "imdb-paper-0", "fast": "imdb-fast", "accurate": "imdb-accurate"}
+MODELS = {"fast": "imdb-fast", "accurate": "imdb-accurate"}
 # Each contender's two corpus sizes, and the peer that it is compared with.
 RACES = {
-    **dict.fromkeys(("vader", "paper", "fast"), ((SMALL, LARGE), "vader")),
+    **dict.fromkeys(("vader", "fast"), ((SMALL, LARGE), "vader")),
     **dict.fromkeys(("distilbert", "distilbert-int8", "accurate"), ((FEW, SOME), "distilbert")),
 }
 TITLES = {
@@ -29,10 +30,6 @@ def _rate(results: Results, name: str) -> float:
     return float((large["sentences"] - small["sentences"]) / (large["seconds"] - small["seconds"]))
 
 
-def _finished(results: Results, name: str) -> bool:
-    return all(f"{name}-{size}" in results for size in RACES[name][0])
-
-
 def units(results: Results) -> str:
     runs = {"sentence": results[f"fast-{SMALL}"], **{unit: results[f"fast-{unit}"] for unit in ("clause", "review")}}
     return table(
@@ -40,20 +37,24 @@ def units(results: Results) -> str:
     )
 
 
-def race(results: Results) -> str:
+def _race(results: Results, peer: str) -> str:
     rows = []
-    for name, ((_, size), peer) in RACES.items():
-        cells = ["not measured", "", "", "", ""]
-        if _finished(results, name):
-            speed, seconds = _rate(results, name), results[f"{name}-{size}"]["seconds"]
-            cells = [f"{speed:,.0f}", "", f"{size:,}", f"{seconds:.0f} s", ""]
-            if _finished(results, peer):
-                cells[1] = f"{speed / _rate(results, peer):.1f}"
-                cells[4] = f"{results[f'{peer}-{size}']['seconds'] / seconds:.1f}"
-        rows.append([TITLES.get(name, f"`{name}`"), *cells])
-    return table(
-        ["", "Sentences a second, once started", "Against the peer", "Reviews", "Whole process", "Times sooner"], rows
-    )
+    for name, size in ((name, sizes[1]) for name, (sizes, own) in RACES.items() if own == peer):
+        speed, seconds = _rate(results, name), results[f"{name}-{size}"]["seconds"]
+        rates = [f"{speed:,.0f}", f"{speed / _rate(results, peer):.1f}"]
+        whole = [f"{seconds:.0f} s", f"{results[f'{peer}-{size}']['seconds'] / seconds:.1f}"]
+        hours = float(f"{2 * 1e8 * SENTENCES_A_REVIEW / speed / 3600:.2g}")
+        rows.append([TITLES.get(name, f"`{name}`"), *rates, *whole, f"{hours:,g}"])
+    header = ["Sentences a second, once started", "Against the peer", "Whole process", "Times sooner", "Core-hours"]
+    return table(["", *header], rows)
+
+
+def lexicon(results: Results) -> str:
+    return _race(results, "vader")
+
+
+def transformers(results: Results) -> str:
+    return _race(results, "distilbert")
 
 
 def growth(results: Results) -> str:
@@ -68,18 +69,12 @@ def growth(results: Results) -> str:
         ]
 
     rows = [row(job, results[f"jobs-{SMALL}"][job], results[f"jobs-{LARGE}"][job]) for job in JOBS]
-    return table(
-        ["Job", "Seconds", *_MEMORY], [*rows, row("score", results[f"paper-{SMALL}"], results[f"paper-{LARGE}"])]
-    )
+    return table(["Job", "Seconds", *_MEMORY], rows)
 
 
-def limits(results: Results) -> str:
-    runs = [(LARGE, 1, results["one-core"]), (LARGE, 2, results[f"fast-{LARGE}"]), (HUGE, 2, results[f"fast-{HUGE}"])]
-    rows = [
-        [f"{reviews:,}", cores, f"{run['seconds']:.0f}", *(f"{megabytes:,}" for megabytes in run["peak_mb"].values())]
-        for reviews, cores, run in runs
-    ]
-    return table(["Reviews", "Pinned cores", "Seconds", *_MEMORY], rows)
+def memory(results: Results) -> str:
+    rows = [[f"{n:,}", *(f"{mb:,}" for mb in results[f"fast-{n}"]["peak_mb"].values())] for n in (SMALL, LARGE)]
+    return table(["Reviews", *_MEMORY], rows)
 
 
 def precision(results: Results) -> str:
@@ -88,21 +83,8 @@ def precision(results: Results) -> str:
 
 def stages(results: Results) -> str:
     costs = results["stages"]
-    rows = [[stage, *(f"{each[stage]:.1f}" for each in costs.values())] for stage in costs["paper"]]
-    if all(_finished(results, preset) for preset in costs):
-        rest = (2e6 / _rate(results, preset) - sum(each.values()) for preset, each in costs.items())
-        rows.append(["The rest: Spark's reading, checking and writing", *(f"{each:.1f}" for each in rest)])
-    return table(["Core-microseconds a sentence", *(f"`{preset}`" for preset in costs)], rows)
+    costs = costs | {"The rest: reading, checking and writing": 2e6 / _rate(results, "fast") - sum(costs.values())}
+    return table(["`fast`", "Core-microseconds a sentence"], [[stage, f"{cost:.1f}"] for stage, cost in costs.items()])
 
 
-def estimate(results: Results) -> str:
-    sentences = 1e8 * results[f"paper-{LARGE}"]["sentences"] / LARGE
-    rows = [
-        [f"`{name}`", f"{2 * sentences / _rate(results, name) / 3600:,.0f}"]
-        for name in MODELS
-        if _finished(results, name)
-    ]
-    return table(["Preset", "Core-hours (estimate)"], rows)
-
-
-TABLES = (units, race, stages, precision, growth, limits, estimate)
+TABLES = (units, lexicon, transformers, stages, precision, growth, memory)

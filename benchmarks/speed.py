@@ -20,7 +20,7 @@ import peers
 import pyarrow.parquet as pq
 from corpora import grown_corpus
 from harness import DOCS, Cells, gicf, measure_and_fill, run_process
-from performance_page import HUGE, JOBS, LARGE, MODELS, RACES, SMALL, TABLES
+from performance_page import JOBS, LARGE, MODELS, RACES, SMALL, TABLES
 
 from gicf_core import SentimentModel
 from gicf_core.neutral import NEUTRAL, classify
@@ -33,9 +33,7 @@ class Benchmark:
         self.plan: dict[str, Callable[[], Any]] = {
             f"{name}-{size}": partial(self.score, name, size) for name, (sizes, _) in RACES.items() for size in sizes
         }
-        self.plan[f"fast-{HUGE}"] = partial(self.score, "fast", HUGE)
         self.plan |= {f"fast-{unit}": partial(self.score, "fast", SMALL, unit=unit) for unit in ("clause", "review")}
-        self.plan["one-core"] = partial(self.score, "fast", LARGE, cores="0")
         self.plan |= {f"jobs-{size}": partial(self.jobs, size) for size in (SMALL, LARGE)}
         self.plan |= {"precision": self.precision, "stages": self.stages}
 
@@ -45,8 +43,8 @@ class Benchmark:
     def model(self, preset: str) -> Path:
         return self.models / MODELS[preset] / "model"
 
-    def score(self, name: str, size: int, cores: str = "0,1", unit: str = "sentence") -> dict[str, Any]:
-        source, output, pinned = self.corpus(size), self.cells.folder / "scores", ["taskset", "-c", cores]
+    def score(self, name: str, size: int, unit: str = "sentence") -> dict[str, Any]:
+        source, output, pinned = self.corpus(size), self.cells.folder / "scores", ["taskset", "-c", "0,1"]
         shutil.rmtree(output, ignore_errors=True)
         if name in MODELS:
             options = ["--input", source, "--output", output, "--unit", unit]
@@ -75,7 +73,7 @@ class Benchmark:
         return pq.read_table(self.corpus(SMALL))["text"][:count].to_pylist()
 
     def sentences(self, reviews: int) -> list[str]:
-        return SentimentModel.load(self.model("paper")).score_reviews(self.texts(reviews))["sentence"].to_pylist()
+        return SentimentModel.load(self.model("fast")).score_reviews(self.texts(reviews))["sentence"].to_pylist()
 
     def precision(self) -> dict[str, float]:
         labelled = read_labelled_sentences(str(self.data / "sentences" / "tuning" / "movies.csv"))
@@ -95,26 +93,20 @@ class Benchmark:
 
     def stages(self) -> dict[str, Any]:
         """Microseconds a sentence inside one warm Python worker."""
-        batches, results = pq.read_table(self.corpus(2 * SMALL), columns=["text"]).to_batches(1_000), {}
-        for preset in ("paper", "fast"):
-            model, seconds, sentences = SentimentModel.load(self.model(preset)), np.zeros(3), 0
-            for batch in batches[: len(batches) // 2]:
-                model.score_reviews(batch["text"])
-            for batch in batches[len(batches) // 2 :]:
-                marks = [time.thread_time()]
-                split = model.splitter.split_all(batch["text"])
-                marks.append(time.thread_time())
-                model._encoder._tokens.encode(split.texts)
-                marks.append(time.thread_time())
-                sentences += len(model.score_split(split))
-                seconds += np.diff([*marks, time.thread_time()])
-            splitting, tokens, scoring = seconds * 1e6 / sentences
-            results[preset] = {
-                "Splitting": splitting,
-                "Tokens to ids": tokens,
-                "CNN, head and Arrow table": scoring - tokens,
-            }
-        return results
+        batches = pq.read_table(self.corpus(LARGE), columns=["text"])[: 2 * SMALL].to_batches(1_000)
+        model, seconds, sentences = SentimentModel.load(self.model("fast")), np.zeros(3), 0
+        for batch in batches[: len(batches) // 2]:
+            model.score_reviews(batch["text"])
+        for batch in batches[len(batches) // 2 :]:
+            marks = [time.thread_time()]
+            split = model.splitter.split_all(batch["text"])
+            marks.append(time.thread_time())
+            model._encoder._tokens.encode(split.texts)
+            marks.append(time.thread_time())
+            sentences += len(model.score_split(split))
+            seconds += np.diff([*marks, time.thread_time()])
+        splitting, tokens, scoring = seconds * 1e6 / sentences
+        return {"Splitting": splitting, "Tokens to ids": tokens, "CNN, context and Arrow table": scoring - tokens}
 
 
 def main() -> None:

@@ -103,3 +103,13 @@ def test_the_shared_inputs_give_their_stated_results(gicf, paper_model, real_inp
             found.setdefault(row["review_id"], []).append(row["sentence"])
         assert found == expected, path
         assert "Warning" not in capfd.readouterr().err, path
+
+
+def test_kept_columns_keep_their_types(gicf, spark, paper_model, tmp_path):
+    values = ["1.50 as price", "date'1500-01-02' as made", "timestamp_ntz'2024-01-02 03:04:05' as seen", "X'00' as raw"]
+    values += ["array('a', null) as tags", "map('k', 1) as counts", "true as verified", "1y as tiny"]
+    (source := spark.range(1).selectExpr("'Fine.' as text", *values).drop("id")).createOrReplaceTempView("typed")
+    keep = [part for name in source.columns[1:] for part in ("--keep", name)]
+    gicf("score", "--model", paper_model, "--input", "table:typed", "--output", tmp_path / "scores", *keep)
+    kept = spark.read.parquet(str(tmp_path / "scores")).select(source.columns[1:])
+    assert (kept.dtypes, kept.collect()) == (source.dtypes[1:], source.drop("text").collect())

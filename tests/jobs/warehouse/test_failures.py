@@ -1,5 +1,6 @@
 """Each failure leaves the previous table whole or the new one complete, and the next run finishes the work."""
 
+from gicf_jobs.inference.scoring import Scorer
 import json
 import socket
 import threading
@@ -108,3 +109,16 @@ def test_a_writer_feature_that_deltalake_lacks_is_refused_before_scoring(warehou
     (warehouse.table / "_delta_log" / f"{1:020}.json").write_text(json.dumps({"protocol": protocol}))
     with pytest.raises(InputError, match="rowTracking"):
         warehouse.rescore(reviews[:3])
+
+
+def test_the_files_of_attempts_that_spark_did_not_accept_are_left_out(warehouse, reviews, monkeypatch):
+    """Every task runs twice, and leaves what a speculative twin or an attempt killed after its write would."""
+    write = Scorer.write
+    monkeypatch.setattr(Scorer, "write", lambda *arguments: [write(*arguments), write(*arguments)][1])
+
+    warehouse.rescore(reviews[:10])
+    options = ["--model", warehouse.model, "--input", warehouse.source(reviews[:10])]
+    scored = warehouse.gicf("score", *options, "--output", warehouse.folder / "parquet")
+
+    warehouse.assert_holds(reviews[:10])
+    assert pq.read_table(warehouse.folder / "parquet").num_rows == scored["sentences"] == len(warehouse.rows())
