@@ -34,7 +34,7 @@ def sample_texts() -> list[str]:
 
 
 def write_large_csv(path: Path, size: float) -> tuple[int, int]:
-    """Returns the rows and the characters of text."""
+    """Returns the rows and the bytes of text."""
     texts = sample_texts()
     rows = chars = 0
     with path.open("w", encoding="utf-8", newline="") as file:
@@ -44,7 +44,7 @@ def write_large_csv(path: Path, size: float) -> tuple[int, int]:
             paragraphs = [texts[(rows * step) % len(texts)] for step in (1, 7, 11, 13)]
             text = "\n\n".join([*paragraphs, f'Café "no. {rows}", again.'])
             writer.writerow([f"r{rows}", rows % 5 + 1, f"2024-03-{rows % 28 + 1:02}", text])
-            rows, chars = rows + 1, chars + len(text)
+            rows, chars = rows + 1, chars + len(text.encode())
     return rows, chars
 
 
@@ -101,7 +101,7 @@ def main() -> None:
         with measured("Check and count"):
             reviews = read(spark, path)
         with measured("Read every review"):
-            totals = reviews.frame.selectExpr("count(review_id)", "sum(length(text))").collect()[0]
+            totals = reviews.frame.selectExpr("count(review_id)", "sum(octet_length(text))").collect()[0]
         assert tuple(totals) == (reviews.rows, reviews.text_chars) == (rows, chars)
 
         for suffix in ("csv", "jsonl", "json", "parquet"):

@@ -21,7 +21,7 @@ UNDECODABLE = re.compile("[\ud800-\udfff]")
 _COMPRESSIONS = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd"}
 _COMPRESSIONS |= {b"BZh%d1AY" % level: "bz2" for level in range(1, 10)}
 # Among all that chardet knows, a few accents fit several encodings equally well.
-_UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
+_UNICODE = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
 _LEGACY = ["cp1252", "mac-roman", "cp1251", "cp1253", "cp1255", "cp1256", "cp932", "gb18030", "big5", "cp949"]
 
 
@@ -68,4 +68,4 @@ def detect_encoding(file: File, search_limit: int | None) -> str:
 
 def describe_encoding(encoding: str, given: str | None) -> str:
     """Only Unicode's encodings can be told for sure."""
-    return encoding if given or encoding.startswith("utf") else f"{encoding} (a guess; see input.encoding)"
+    return encoding if given or encoding.startswith(("utf", "ascii")) else f"{encoding} (a guess; see input.encoding)"

@@ -36,7 +36,7 @@ _KNOWN = OTHER_TEXT | frozenset(" ".join([*RATING, *DATE, *ID]).split())
 
 # Words within a name, for `mentions`.
 TEXT_WORDS = r"reviews?|text|comments?|feedback|body|content|opinions?|caption|message|verbatim|snippet"
-PART_WORDS = r"pros|cons|(dis)?like[ds]?|positives?|negatives?|answer|q ?\d+|what|why|anything"
+PART_WORDS = r"pros|cons|(dis)?like[ds]?|positives?|negatives?|answer|q ?\d+|what|why|describe|anything"
 ASIDE_WORDS = (
     r"reply|replies|response|owner|developer|title|headline|summary|translat\w+|clean\w*|name|address|url|link"
 )

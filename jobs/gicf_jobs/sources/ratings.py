@@ -74,6 +74,7 @@ class RatingScale:
 def parse_rating(written: str | None) -> Rating | None:
     """None where the review has no rating."""
     plain = unicodedata.normalize("NFKC", (written or "")[:100]).replace("\ufe0f", "").replace("_", " ")
+    plain = re.sub(r"(?s)(?<=\d stars)\s*\n.*", "", plain)  # Amazon's pages put the title under the stars.
     plain = " ".join(plain.lower().split()).removesuffix(".")
     if plain in PLACEHOLDERS:
         return None

@@ -8,7 +8,8 @@ from gicf_jobs.sources.ratings import Rating, RatingScale, detect_scale, parse_r
 @pytest.mark.parametrize(
     "written",
     ["4", " 4.0 ", "4,0", "4e0", "４", "4 out of 5 stars", "4.0 of 5 bubbles", "4/5", "4,0 von 5 Sternen",
-     "Rated 4 out of 5", "4 Stars", "4-star", "Four stars", "FOUR", "★★★★☆", "⭐️⭐️⭐️⭐️", "****", "Very good"],
+     "Rated 4 out of 5", "4 Stars", "4-star", "Four stars", "FOUR", "★★★★☆", "⭐️⭐️⭐️⭐️", "****", "Very good",
+     "4.0 out of 5 stars\nSolid, 2 years on"],
 )  # fmt: skip
 def test_ways_to_write_four(written):
     assert parse_rating(written).value == 4

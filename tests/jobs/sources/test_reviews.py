@@ -227,9 +227,9 @@ def test_files_may_differ_in_their_timestamps(parquet, reviews_of):
     assert sorted(map(tuple, rows)) == [(day, f"2024-03-0{day}", f"{day}.parquet:1") for day in range(1, 6)]
 
 
-def test_a_large_text_file_is_parsed_once(spark, tmp_path, monkeypatch):
+def test_a_large_text_file_is_parsed_once(reviews_of, tmp_path, monkeypatch):
     monkeypatch.setattr("gicf_jobs.sources.loading.HELD_FROM_BYTES", 0)
     (path := tmp_path / "reviews.csv").write_text("text\nGood value.\n")
-    reviews = read_reviews(spark, open_source(str(path), InputSettings()))
+    reviews = reviews_of(path)
     path.unlink()
     assert [row.text for row in reviews.accepted.collect()] == ["Good value."]

@@ -1,6 +1,5 @@
 """Each failure leaves the previous table whole or the new one complete, and the next run finishes the work."""
 
-from gicf_jobs.inference.scoring import Scorer
 import json
 import socket
 import threading
@@ -11,6 +10,7 @@ import pytest
 
 from gicf_core.errors import InputError
 from gicf_jobs.base.storage import Location
+from gicf_jobs.inference.scoring import Scorer
 from gicf_jobs.tracking.runs import connect
 from gicf_jobs.warehouse.layout import stored_schema
 from gicf_jobs.warehouse.night import rescore
