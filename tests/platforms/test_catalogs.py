@@ -1,5 +1,7 @@
 """Delta in the session's catalog on this Spark, and Iceberg and folders on Spark 3.5."""
 
+import shutil
+
 import pyarrow.parquet as pq
 import pytest
 
@@ -63,3 +65,11 @@ def test_folders_are_scored_and_rescored_on_spark_3_5(iceberg, nights, local_row
     assert nights.delta_rows(tmp_path / "table") == local_rows
     options = ["--model", nights.model, "--input", nights.first, "--output", tmp_path / "scores"]
     assert iceberg("score", *options)["reviews_scored"] == 90
+
+
+def test_a_stored_catalog_table_is_still_up_to_date(delta, nights, opinion_model, tmp_path):
+    folder = shutil.copytree(opinion_model.parent / "catalog_table", tmp_path / "table")
+    delta.sql(f"create table stored using delta location '{folder}'")
+    pq.write_table(pq.read_table(nights.first)[:3], source := tmp_path / "reviews.parquet")
+    result = delta(*nights.rescoring(source, "table:stored"))
+    assert (result["reviews_reused"], result["table_version"]) == (3, 0)

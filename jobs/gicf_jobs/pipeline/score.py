@@ -1,5 +1,6 @@
 """The score job: every sentence, clause or review of a source, as a Parquet table."""
 
+from contextlib import suppress
 from typing import Any
 
 from gicf_core.errors import GicfError, InputError
@@ -19,7 +20,7 @@ from gicf_jobs.sources.reviews import Reviews, take_in
 from gicf_jobs.sources.settings import Request
 from gicf_jobs.sources.source import Source, open_requested
 from gicf_jobs.spark.access import spark_for
-from gicf_jobs.spark.session import for_input, spark_progress, start_spark, task_slots
+from gicf_jobs.spark.session import for_input, spark_progress, start_spark, starts_own_jvm, task_slots
 from gicf_jobs.topics.assigning import TOPIC, Assigner
 from gicf_jobs.tracking.models import load_model
 from gicf_jobs.tracking.runs import Result, Run, importing_meanwhile, track
@@ -36,8 +37,9 @@ def run(
     _check_replaceable(target, overwrite)
     model, assigner = load_model(model_name, settings), Assigner.open(topics, unit, settings)
     settings = settings.model_copy(update={"spark": for_input(settings.spark, source.local_bytes())})
-    with importing_meanwhile():
-        start_spark(settings.spark)
+    if starts_own_jvm(settings.spark):
+        with importing_meanwhile(), suppress(GicfError):  # A failure is repeated below, where MLflow records it.
+            start_spark(settings.spark)
     with track(settings, "score", {"model": model_name, "unit": unit}, model) as run:
         with run.timed("score"):
             table = score(model, source, target, settings, run, overwrite, unit, assigner)

@@ -73,10 +73,14 @@ class SparkSettings(Section):
         return self.model_copy(update={"conf": {"spark.io.encryption.enabled": "true", **self.conf}})
 
 
+def starts_own_jvm(settings: SparkSettings) -> bool:
+    is_elsewhere = {"PYSPARK_GATEWAY_PORT", "SPARK_REMOTE"} & os.environ.keys()
+    return not is_elsewhere and (settings.master or "local").startswith("local")
+
+
 def for_input(settings: SparkSettings, size: int | None) -> SparkSettings:
     """For a job that reads `size` bytes of this machine's disk and then ends."""
-    is_elsewhere = {"PYSPARK_GATEWAY_PORT", "SPARK_REMOTE"} & os.environ.keys()
-    if size is None or is_elsewhere or not (settings.master or "local").startswith("local"):
+    if size is None or not starts_own_jvm(settings):
         return settings
     quick = {key: value for most, conf in _SHORT_LIVED.items() if size <= most for key, value in conf.items()}
     return settings.model_copy(update={"conf": {**quick, **settings.conf}})
