@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
-from pyspark.sql.types import DoubleType, IntegerType, StringType, StructField, StructType
+from pyspark.sql.types import DoubleType, IntegerType, StringType, StructField, StructType, TimestampType
 
 from gicf_core.errors import InputError
 from gicf_core.model import SentimentModel
@@ -22,12 +22,13 @@ from gicf_jobs.inference.seen import BATCH_SAMPLE, Seen
 from gicf_jobs.inference.tally import SIZE, Tally, count_batch, count_frame
 from gicf_jobs.inference.writing import DataFile, PartWriter
 from gicf_jobs.sources.rejects import Rejects
+from gicf_jobs.sources.typed_values import sql_name
 from gicf_jobs.spark.workers import BatchFunction, Shipped, map_batches, ship_model
 from gicf_jobs.tracking.models import load_model
 
 SAMPLED_BATCHES = 4
 """A task shows this many of its batches to `Seen`."""
-_TYPES = {"int": IntegerType(), "string": StringType(), "double": DoubleType()}
+SPARK_TYPES = {"int": IntegerType(), "string": StringType(), "double": DoubleType(), "time": TimestampType()}
 _LEADING = ["review_id", "review_hash"]
 
 
@@ -49,7 +50,9 @@ class _Scoring:
     after: list[str]
 
     def schema(self, reviews: StructType) -> StructType:
-        own = [StructField(name, _TYPES[kind]) for name, kind in columns_of(self.unit, len(self.fields) > 1).items()]
+        own = [
+            StructField(name, SPARK_TYPES[kind]) for name, kind in columns_of(self.unit, len(self.fields) > 1).items()
+        ]
         before, after = ([StructField(n, reviews[n].dataType) for n in names] for names in (self.before, self.after))
         return StructType([*before, *own, *after])
 
@@ -142,7 +145,7 @@ def _as_frame(reviews: DataFrame, scoring: _Scoring) -> DataFrame:
 
 def quoted(name: str) -> Column:
     """The column of this exact name, dots and backticks included."""
-    return F.col(f"`{name.replace('`', '``')}`")
+    return F.col(sql_name(name))
 
 
 def score_dataframe(

@@ -5,7 +5,7 @@ from typing import Any
 
 from gicf_core.errors import GicfError, InputError
 from gicf_core.model import SentimentModel
-from gicf_core.units import COLUMNS, Unit
+from gicf_core.units import Unit
 from gicf_jobs.base import console
 from gicf_jobs.base.drafts import drafting
 from gicf_jobs.base.outputs import SUCCESS_FILE, Output, open_output
@@ -21,7 +21,7 @@ from gicf_jobs.sources.settings import Request
 from gicf_jobs.sources.source import Source, open_requested
 from gicf_jobs.spark.access import spark_for
 from gicf_jobs.spark.session import for_input, spark_progress, start_spark, starts_own_jvm, task_slots
-from gicf_jobs.topics.assigning import TOPIC, Assigner
+from gicf_jobs.topics.assigning import Assigner, own_columns
 from gicf_jobs.tracking.models import load_model
 from gicf_jobs.tracking.runs import Result, Run, importing_meanwhile, track
 
@@ -49,9 +49,7 @@ def run(
 
 
 def open_reviews(name: str, settings: Settings, unit: Unit) -> Source:
-    return open_requested(
-        name, Request(settings.input, taken=frozenset([*COLUMNS[unit], *[TOPIC] * (unit == "clause")]))
-    )
+    return open_requested(name, Request(settings.input, taken=own_columns(unit)))
 
 
 def account(source: Source, reviews: Reviews, tally: Tally, rejected: dict[str, int], unit: Unit) -> dict[str, int]:

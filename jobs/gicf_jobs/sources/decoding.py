@@ -55,10 +55,10 @@ def detect_encoding(file: File, search_limit: int | None) -> str:
             sample, searched = more, searched + len(more)
         sample += stream.read(SAMPLE_SIZE)
     # chardet gives UTF-8 up at one damaged byte, which would garble every other row.
-    if len(sound := sample.decode("utf-8", "ignore")) - len(sound.encode("ascii", "ignore")) > len(sample) - len(
-        sound.encode()
-    ):
-        sample = sound.encode()
+    text = sample.decode("utf-8", "ignore")
+    accents, damaged_bytes = len(text) - len(text.encode("ascii", "ignore")), len(sample) - len(sound := text.encode())
+    if accents > damaged_bytes:
+        sample = sound
     known = [*_UNICODE, *_LEGACY]
     found = chardet.detect(sample, max_bytes=3 * SAMPLE_SIZE, include_encodings=known, no_match_encoding="utf-8")
     if not found["encoding"]:

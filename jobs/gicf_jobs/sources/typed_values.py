@@ -22,13 +22,17 @@ class Field(NamedTuple):
         return F.expr(self.sql)
 
 
+def sql_name(name: str) -> str:
+    return "`" + name.replace("`", "``") + "`"
+
+
 def fields_of(schema: T.StructType, nanosecond_columns: Collection[str] = ()) -> dict[str, Field]:
     """By name; nested fields get dotted names."""
 
     def walk(struct: T.StructType, path: tuple[str, ...]) -> Iterator[tuple[str, Field]]:
         for each in struct.fields:
             parts = (*path, each.name)
-            name, sql = ".".join(parts), ".".join("`" + part.replace("`", "``") + "`" for part in parts)
+            name, sql = ".".join(parts), ".".join(map(sql_name, parts))
             if isinstance(each.dataType, T.StructType):
                 yield from walk(each.dataType, parts)
             elif name in nanosecond_columns and isinstance(each.dataType, T.LongType):

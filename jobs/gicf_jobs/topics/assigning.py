@@ -10,7 +10,7 @@ from pyspark.sql.types import StringType, StructField, StructType
 from gicf_core.encoders import Encoder, load_encoder
 from gicf_core.errors import InputError
 from gicf_core.languages import seems_english
-from gicf_core.units import Unit
+from gicf_core.units import COLUMNS, Unit
 from gicf_jobs.base import console
 from gicf_jobs.config import Settings
 from gicf_jobs.spark.workers import BatchFunction, Shipped, map_batches, ship
@@ -21,6 +21,11 @@ from gicf_jobs.topics.matching import TOPIC_ENCODER, Matcher, assign_by_language
 TOPIC = "topic"
 RAISED = "kind in ('complaint', 'request')"
 THEME_SAMPLE = 2_000
+
+
+def own_columns(unit: Unit) -> frozenset[str]:
+    """The names that rows of this unit may have, and that no kept column may take."""
+    return frozenset([*COLUMNS[unit], *[TOPIC] * (unit == "clause")])
 
 
 class Assigner:

@@ -1,6 +1,7 @@
 """What the last rescoring saw, so that the next can leave unchanged files unread.
 
-It only saves work. It counts for nothing once the table, the model, a setting or gicf's code has changed.
+It only saves work. It counts for nothing once the table, the model, a setting or the code that reads sources
+has changed.
 """
 
 from __future__ import annotations
@@ -23,13 +24,13 @@ LAST_NIGHT_FILE = "_last_night.json"
 class Part:
     """One file of the source."""
 
-    groups: list[Any] = field(default_factory=list)
+    groups: list[Any]
     """Its rows, as `sources.profile.Group`s."""
-    reviews: int = 0
+    reviews: int
     """Those that the table holds."""
-    ids: int = 0
+    ids: int
     """The sum of their ids' hashes."""
-    clean: bool = True
+    clean: bool
     """False if it has a rejected row with an id, which another file's row could repeat. It is then always read."""
 
 

@@ -9,12 +9,11 @@ from pyspark.sql import types as T
 
 from gicf_core.errors import InputError
 from gicf_core.units import Unit, columns_of
-from gicf_jobs.inference.scoring import quoted
+from gicf_jobs.inference.scoring import SPARK_TYPES, quoted
 from gicf_jobs.sources.columns import Columns
 from gicf_jobs.warehouse.stored import Stored
 
 UPDATED = "updated_at"
-_TYPES = {"int": T.IntegerType(), "string": T.StringType(), "double": T.DoubleType(), "time": T.TimestampType()}
 _INTEGERS = ["tinyint", "smallint", "int", "bigint"]
 
 Types = dict[str, T.DataType]
@@ -50,7 +49,7 @@ def fixed_fields(unit: Unit, topics: str, several_texts: bool = False) -> list[T
         "rating": "double",
         "review_date": "time",
     }
-    fields = [T.StructField(name, _TYPES[kind]) for name, kind in own.items()]
+    fields = [T.StructField(name, SPARK_TYPES[kind]) for name, kind in own.items()]
     if topics:
         fields.insert([*own].index("kind") + 1, T.StructField("topic", T.StringType()))
     return fields

@@ -15,6 +15,7 @@ from gicf_jobs.inference.catalog import SPARK_ERRORS, CatalogTable
 from gicf_jobs.inference.staging import REJECTED, Staged, keep_rejected, staged_scores
 from gicf_jobs.inference.tally import Tally
 from gicf_jobs.sources.rejections import NO_SENTENCES
+from gicf_jobs.sources.typed_values import sql_name
 from gicf_jobs.spark.session import spark_progress
 from gicf_jobs.warehouse import plan as states
 from gicf_jobs.warehouse import removals
@@ -177,7 +178,7 @@ class _Merging(Comparison):
             f"review_id as {_KEY}", f"if(dropped, 'drop', 'time') as {_ACTION}", *[UPDATED] * versioned
         )
         rows.withColumn(_ACTION, F.lit("add")).unionByName(orders, allowMissingColumns=True).createTempView(view)
-        names = ["`" + name.replace("`", "``") + "`" for name in rows.columns]
+        names = [*map(sql_name, rows.columns)]
         restamp = f"when matched then update set {UPDATED} = new.{UPDATED}" * versioned
         try:
             place.spark.sql(

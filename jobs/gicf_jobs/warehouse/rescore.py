@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from gicf_core.errors import InputError
-from gicf_core.units import COLUMNS, Unit
+from gicf_core.units import Unit
 from gicf_jobs.base import console
 from gicf_jobs.base.outputs import check_apart
 from gicf_jobs.base.storage import Location
@@ -14,7 +14,7 @@ from gicf_jobs.inference.catalog import CatalogTable, check_name, is_catalog
 from gicf_jobs.sources.rejections import NoReviewsError
 from gicf_jobs.sources.source import open_requested
 from gicf_jobs.spark.session import start_spark
-from gicf_jobs.topics.assigning import TOPIC, Assigner
+from gicf_jobs.topics.assigning import Assigner, own_columns
 from gicf_jobs.tracking.models import load_model
 from gicf_jobs.tracking.runs import Result, track
 from gicf_jobs.warehouse import guards, merging, night
@@ -47,11 +47,8 @@ def run(
         table = replace(table, unit=unit)
     if table.topics and not topics:
         raise InputError(f"{table.name} has topics, which new rows would lack. Give its topics.yaml as --topics.")
-    assigner, taken = (
-        Assigner.open(topics, table.unit, settings),
-        [*COLUMNS[table.unit], *[TOPIC] * (table.unit == "clause")],
-    )
-    wanted, source = request_as_recorded(settings.input, table.record, snapshot, taken), None
+    assigner = Assigner.open(topics, table.unit, settings)
+    wanted, source = request_as_recorded(settings.input, table.record, snapshot, own_columns(table.unit)), None
     with _unless_no_arrivals(snapshot):
         source = open_requested(name, wanted)
     if isinstance(table, Table):
