@@ -5,7 +5,7 @@ In a language whose words are not listed here, a clause is the sentence.
 
 import re
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 import numpy as np
 import pyarrow as pa
@@ -18,6 +18,12 @@ from gicf_core.text.markup import Markup
 
 def _any(words: str) -> str:
     return "(?:" + "|".join(word.replace("_", " ") for word in words.split()) + ")"
+
+
+def _by_first_letter(words: str) -> str:
+    """As `_any`, but quicker to fail."""
+    groups = groupby(sorted(words.split()), lambda word: word[0])
+    return "|".join(first + _any(" ".join(word[1:] for word in group)) for first, group in groups)
 
 
 _ALWAYS = (
@@ -37,6 +43,7 @@ _HINTED = {
     "dar": "și este nu foarte",
     "aber": "der die das ist und nicht sehr ich war",
 }
+_HINTS = " ".join(_HINTED)
 _CONCESSIONS = "although though even_though while whereas despite in_spite_of aside_from apart_from other_than"
 _CONCESSIONS += " aunque obwohl bien_que malgré anche_se embora hoewel"
 _VERB = (
@@ -48,33 +55,40 @@ _STATEMENT = rf"{_SUBJECT} {_VERB}|(?:it['’]s|they['’]re)\b"
 # After a comma any subject will do. After "and" it may be the end of a longer one: "fish and chips were cold".
 _BARE_STATEMENT = r"[\w-]+(?: [\w-]+)? (?:is|was|are|were)(?:n['’]?t)?\b"
 
-CONTRAST = rf"^\W*(?:{_any(f'{_ALWAYS} {_AFTER_COMMA}'.replace(' only', ''))}|{_any(' '.join(_HINTED))})(?:[ ,]|$)"
+CONTRAST = rf"^\W*(?:{_any(f'{_ALWAYS} {_AFTER_COMMA}'.replace(' only', ''))}|{_any(_HINTS)})(?:[ ,]|$)"
 """How a sentence or clause starts if it turns against the one before. RE2 syntax, to be matched in any case."""
 
+# This and the other compiled patterns read lower case, which is several times quicker than ignoring case.
 _BOUNDARY = re.compile(
-    rf"(?<=\s)(?P<contrast>{_any(_ALWAYS)}\b)|(?<=\s)(?P<hinted>{_any(' '.join(_HINTED))}\b)"
+    rf"[ ,—-](?:(?<=[^a-z] )|(?<=[,—-])|(?<=and )|(?=\(|{_by_first_letter(f'and however {_ALWAYS} {_HINTS}')}))"
+    rf"(?:(?<= )(?P<contrast>{_any(_ALWAYS)}\b)|(?<= )(?P<hinted>{_any(_HINTS)}\b)"
     rf"|(?:(?<=[,;] )|(?<=\.\. )|(?<=… )|(?<=and ))(?P<pause>{_any(_AFTER_COMMA)}\b)|(?:(?<=\w,)(?=but\b)"
     rf"|(?<=\w )(?=however (?:the|it|i|we|they|my)\b))(?P<tight>\w+)"
     rf"|(?:(?<=; )|(?<= [-–—] )|(?<= -- )|(?<=\w—)|(?<=\w--))(?P<mark>\w)"
     rf"|(?<= )(?P<aside>\((?=(?:{_STATEMENT})|(?:but|although|though) ))"
-    rf"|(?:(?<=\s)(?=and )|(?<=, ))(?P<statement>(?:and )?(?:{_STATEMENT})|(?<=, ){_BARE_STATEMENT})",
-    re.IGNORECASE,
+    rf"|(?:(?<= )(?=and )|(?<=, ))(?P<statement>(?:and )?(?:{_STATEMENT})|(?<=, ){_BARE_STATEMENT}))"
 )
+"""A match starts one character before its clause. The first line only spares most words the rest."""
 _SCREEN = (
-    rf"{_any(f'{_ALWAYS} {_AFTER_COMMA} {_CONCESSIONS} ' + ' '.join(_HINTED))}[ ,]|;|\(|—|--| [-–] |(?:,"
+    rf"{_any(f'{_ALWAYS} {_AFTER_COMMA} {_CONCESSIONS} {_HINTS}')}[ ,]|;|\(|—|--| [-–] |(?:,"
     rf"| and) (?:{_STATEMENT})|, {_BARE_STATEMENT}"
 )
 CONCESSION = rf"^\W*{_any(_CONCESSIONS)} "
 """How one starts if the next turns against it."""
-_CONCESSION = re.compile(rf"\W*{_any(_CONCESSIONS)} [^,]{{3,200}}, +", re.IGNORECASE)
-_HAS_VERB = re.compile(rf"\b{_VERB}|['’](?:s|re|m)\b|\b(?:love|like|hate)d?\b", re.IGNORECASE)
-_NO_CONTRAST = re.compile(
-    r"(?:\b(?:nothing|anything|everything|none|all|help|choice|option|last)|\bnot (?:only|just)\b[^;]*"
-    r"|\bnon seulement\b.*"
-    r"|\bnon solo\b.*|\bnão só\b.*|\bniet alleen\b.*|\bне только\b.*)\s+$",
-    re.IGNORECASE,
+_CONCESSION = re.compile(rf"\W*{_any(_CONCESSIONS)} [^,]{{3,200}}, +")
+_HAS_VERB = re.compile(rf"\b(?:{_VERB}|(?:love|like|hate)d?\b)|['’](?:s|re|m)\b")
+_NO_CONTRAST = re.compile(r"\b(?:nothing|anything|everything|none|all|help|choice|option|last)$")
+"""As in "nothing but"."""
+_NOT_ONLY = re.compile(
+    r"not(?<!\wnot) (?:only|just)\b[^;]* $|non (?:seulement|solo)\b|não só\b|niet alleen\b|не только\b"
 )
-_WORDS = re.compile(r"[^\W_]+(?:['’]\w+)?")
+_CONDITION = re.compile(r"\W*(?:if|when|as|since|because|after)\b")
+_ASIDE = re.compile(r"\W*(?:in|on|at|for|with|to|of|last|this|so|by|all|from|before|upon|being)\b")
+_WORD = r"[^\W_]++(?:['’]\w++)?+"
+_WORDS = re.compile(_WORD)
+_FIRST_WORDS = re.compile(rf"(?:[\W_]*+({_WORD}))?+" * 6)
+_EDGE_CHARS = 12
+"""More than any word that is looked for beside a boundary."""
 _LOOK_CHARS = 200
 
 
@@ -90,19 +104,13 @@ def split_clauses(sentences: Sentences, markup: Markup) -> Clauses:
     """Most sentences hold no boundary's words, and are passed over without leaving Arrow."""
     screened = pc.match_substring_regex(sentences.texts, _SCREEN, ignore_case=True).to_numpy(zero_copy_only=False)
     owners, doubtful = np.repeat(np.arange(len(sentences.sizes)), sentences.sizes), np.flatnonzero(screened)
-    reviews = dict(
-        zip(
-            held := np.unique(owners[doubtful]).tolist(),
-            sentences.reviews.take(pa.array(held, pa.int64())).to_pylist(),
-            strict=True,
-        )
-    )
-    counts, spans = np.ones(len(owners), dtype=np.int64), []
-    for index, owner, start, end in zip(
-        *(each.tolist() for each in (doubtful, owners[doubtful], sentences.starts[doubtful], sentences.ends[doubtful])),
+    held, places = np.unique(owners[doubtful], return_inverse=True)
+    reviews, counts, spans = sentences.reviews.take(held).to_pylist(), np.ones(len(owners), dtype=np.int64), []
+    for index, place, start, end in zip(
+        *(each.tolist() for each in (doubtful, places, sentences.starts[doubtful], sentences.ends[doubtful])),
         strict=True,
     ):
-        written = reviews[owner][start:end]
+        written = reviews[place][start:end]
         masked = markup.mask(written)
         if cuts := find_cuts(masked):
             counts[index] = len(cuts) + 1
@@ -127,52 +135,53 @@ def without_connectives(clauses: pa.Array) -> pa.Array:
 
 def find_cuts(sentence: str) -> list[int]:
     """Where each clause but the first starts."""
-    sentence = re.sub(r"\s", " ", sentence)
+    if not sentence.isprintable():
+        sentence = re.sub(r"\s", " ", sentence)
+    sentence = sentence.replace("İ", "i").lower()  # The one letter whose lower case is longer.
     cuts: list[int] = []
-    start = 0
-
-    def cut_after_concession(end: int) -> None:
-        nonlocal start
-        if (found := _CONCESSION.match(sentence, start, end)) and len(
-            _WORDS.findall(sentence[found.end() : end][:_LOOK_CHARS])
-        ) > 1:
-            cuts.append(start := found.end())
-
     for found in _BOUNDARY.finditer(sentence):
-        if not cuts:
-            cut_after_concession(found.start())
-        before = sentence[max(start, found.start() - _LOOK_CHARS) : found.start()]
-        if _is_boundary(found, before, sentence[found.start() : found.start() + _LOOK_CHARS]):
-            cuts.append(start := found.start())
-    if not cuts:
-        cut_after_concession(len(sentence))
-    return cuts
+        at = found.start() + 1
+        cuts = cuts or _after_concession(sentence, at)
+        before = sentence[max(cuts[-1] if cuts else 0, at - _LOOK_CHARS) : at]
+        if _is_boundary(found.lastgroup, before, sentence[at : at + _LOOK_CHARS]):
+            cuts.append(at)
+    return cuts or _after_concession(sentence, len(sentence))
 
 
-def _is_boundary(found: re.Match[str], before: str, after: str) -> bool:
-    left, right, kind = _WORDS.findall(before.lower()), _WORDS.findall(after.lower()), found.lastgroup
-    if not left or len(right) < 2 or left[-1] in ("but", "even"):
+def _after_concession(sentence: str, end: int) -> list[int]:
+    found = _CONCESSION.match(sentence, 0, end)
+    return [found.end()] if found and _count_words(sentence[found.end() : end][:_LOOK_CHARS]) > 1 else []
+
+
+def _count_words(text: str) -> int:
+    """Up to six."""
+    found = _FIRST_WORDS.match(text)
+    return (found and found.lastindex) or 0
+
+
+def _is_boundary(kind: str | None, before: str, after: str) -> bool:
+    left, right = _count_words(before), _count_words(after)
+    if not left or right < 2 or ("(" in before and before.count("(") > before.count(")") and kind != "contrast"):
         return False
-    if before.count("(") > before.count(")") and kind != "contrast":
+    last, first = "".join(_WORDS.findall(before[-_EDGE_CHARS:])[-1:]), "".join(_WORDS.findall(after[:_EDGE_CHARS])[:1])
+    if last in ("but", "even"):
         return False
     if kind == "statement":
-        return ((bool(_HAS_VERB.search(before)) and len(left) > 2) or _is_remark(before, right)) and not re.match(
-            r"(?i)\W*(?:if|when|as|since|because|after)\b", before
-        )
+        is_statement = _is_remark(before, first) or (left > 2 and bool(_HAS_VERB.search(before)))
+        return is_statement and not _CONDITION.match(before)
     if kind in ("mark", "aside"):
-        return len(left) > 1 and len(right) > 2
+        return left > 1 and right > 2
     if kind == "pause":
-        return len(left) > 2 and (
-            right[0] not in ("however", "though") or bool(_HAS_VERB.search(before)) or len(left) > 5
-        )
+        return left > 5 or (left > 2 and (first not in ("however", "though") or bool(_HAS_VERB.search(before))))
     if kind == "hinted":
-        is_mid_clause = right[0] == "aber" and left[-1] in ("ist", "war", "sind", "ich", "es", "man", "hat")
-        if is_mid_clause or not set(_HINTED.get(right[0], "").split()) & {*left, *right}:
+        is_mid_clause = first == "aber" and last in ("ist", "war", "sind", "ich", "es", "man", "hat")
+        if is_mid_clause or not set(_HINTED.get(first, "").split()) & {*_WORDS.findall(f"{before} {after}")}:
             return False
-    return not _NO_CONTRAST.search(before) or bool(re.search(r"(?i)\bat all\s+$", before))
+    ending = before.rstrip()[-_EDGE_CHARS:]
+    return f" {ending}".endswith(" at all") or not (_NO_CONTRAST.search(ending) or _NOT_ONLY.search(before))
 
 
-def _is_remark(before: str, right: list[str]) -> bool:
+def _is_remark(before: str, first: str) -> bool:
     """Whether a statement follows a remark that has no common verb, as in "Good view, the food is poor"."""
-    starts_aside = re.match(r"(?i)\W*(?:in|on|at|for|with|to|of|last|this|so|by|all|from|before|upon|being)\b", before)
-    return not starts_aside and before.rstrip().endswith(",") and len(before.split()) > 1 and right[0] != "which"
+    remark = before.strip()
+    return remark.endswith(",") and " " in remark and first != "which" and not _ASIDE.match(before)
