@@ -4,17 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import pyarrow as pa
 
 from gicf_core.errors import InputError
 from gicf_jobs.sources.decoding import UNDECODABLE
 from gicf_jobs.sources.rejections import REFUSED
-from gicf_jobs.sources.text_files import Row, TextFiles
+from gicf_jobs.sources.text_files import Row, Stripe, TextFiles
 
 BATCH_ROWS = 2_000
 BATCH_CHARS = 4_000_000
 TASK_BYTES = 64 * 1024 * 1024
+STRIPE_BYTES = 16 * 1024 * 1024
+MOST_STRIPES = 4
+"""Each of a file's tasks reads all its bytes, so more would gain little."""
 
 RATING_DDL = "struct<value: double, top: double>"
 READINGS_DDL = "struct<day_first: long, month_first: long>"
@@ -30,8 +34,8 @@ _TYPES = [*[pa.string()] * 4, _RATING, _READINGS, _READINGS, *[pa.list_(pa.strin
 @dataclass(frozen=True)
 class BatchReader:
     files: TextFiles
-    shares: Sequence[range]
-    """Each task's files. A file is never split: only its start shows what is inside quotes."""
+    shares: Sequence[tuple[range, Stripe]]
+    """Each task's files, and its part of them."""
 
     @classmethod
     def plan(cls, files: TextFiles, cores: int) -> BatchReader:
@@ -43,7 +47,13 @@ class BatchReader:
                 starts.append(index)
                 filled = 0
             filled += size
-        return cls(files, [range(*ends) for ends in zip(starts, [*starts[1:], len(sizes)], strict=True)])
+        shares = []
+        for first, end in pairwise([*starts, len(sizes)]):
+            size = sum(sizes[first:end])
+            wanted = min(round(cores * size / sum(sizes)), size // STRIPE_BYTES, MOST_STRIPES)
+            tasks = max(1, wanted) if files.can_stripe else 1
+            shares += [(range(first, end), Stripe(task, tasks)) for task in range(tasks)]
+        return cls(files, shares)
 
     def read(self, tasks: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         rows: list[Row] = []
@@ -60,8 +70,9 @@ class BatchReader:
     def _rows(self, tasks: Iterable[int]) -> Iterator[Row]:
         try:
             for task in tasks:
-                for index in self.shares[task]:
-                    yield from self.files.rows(self.files.files[index])
+                indices, stripe = self.shares[task]
+                for index in indices:
+                    yield from self.files.rows(self.files.files[index], stripe)
         except InputError as error:
             # Raised here, it would be retried and then reach the driver inside a Java stack trace.
             yield Row(UNDECODABLE.sub("\ufffd", str(error)), "", REFUSED, None)

@@ -15,7 +15,7 @@ from gicf_jobs.sources.decoding import SAMPLE_SIZE, describe_encoding, open_text
 from gicf_jobs.sources.headers import column_names, find_header, header_strength, whole_header
 from gicf_jobs.sources.listing import File
 from gicf_jobs.sources.names import count_known, is_position, names_text
-from gicf_jobs.sources.records import MAX_RECORD_CHARS, MISSING, Contents, Record
+from gicf_jobs.sources.records import MAX_RECORD_CHARS, MISSING, Contents, Record, Skips
 from gicf_jobs.sources.rejections import MALFORMED, REPEATED_HEADER
 from gicf_jobs.sources.settings import InputSettings, Quoting
 
@@ -58,7 +58,9 @@ class Shape:
         return len(row) in self.lengths and (len(row) == self.columns or _is_blank(row[self.columns :]))
 
 
-def read_delimited(file: File, encoding: str, settings: InputSettings, search_limit: int | None) -> Contents:
+def read_delimited(
+    file: File, encoding: str, settings: InputSettings, search_limit: int | None, skips: Skips
+) -> Contents:
     with open_text(file, encoding) as text:
         head = io.StringIO(text.read(SAMPLE_SIZE), newline="").readlines()
     declared = re.fullmatch(r'"?sep=(.)"?\s*', head[0]) if head else None  # Excel's hint
@@ -78,11 +80,12 @@ def read_delimited(file: File, encoding: str, settings: InputSettings, search_li
 
     place = "no header row" if header_row is None else f"header on line {skip}"
     layout = _SEPARATORS.get(separator, f"separated by {separator!r}") + _QUOTING_NOTES[dialect.quoting]
-    records = _records(file, encoding, dialect, shape, header, skip, trust_quotes=settings.quoting is not None)
+    records = _records(file, encoding, dialect, shape, header, skip, skips, trust_quotes=settings.quoting is not None)
     return Contents(
         f"delimited text, {describe_encoding(encoding, settings.encoding)}, {layout}, {place}",
         column_names(header, shape.columns),
         records,
+        can_skip=True,
     )
 
 
@@ -206,7 +209,14 @@ class _Feed:
 
 
 def _records(
-    file: File, encoding: str, dialect: Dialect, shape: Shape, header: list[str], skip: int, trust_quotes: bool
+    file: File,
+    encoding: str,
+    dialect: Dialect,
+    shape: Shape,
+    header: list[str],
+    skip: int,
+    skips: Skips,
+    trust_quotes: bool,
 ) -> Iterator[Record]:
     with open_text(file, encoding) as text:
         feed = _Feed(islice(_lines(text), skip, None), skip)
@@ -220,7 +230,7 @@ def _records(
                 row = _with_stray_quotes(feed.last_line, dialect, shape)
             if row is None:
                 return
-            if _is_blank(row):
+            if skips(line) or _is_blank(row):
                 continue
             if not shape.fits(row):
                 if _holds_rows(row, dialect, shape):

@@ -15,7 +15,7 @@ from gicf_core.text.prose import word_count
 from gicf_jobs.sources.decoding import SAMPLE_SIZE, describe_encoding, open_text
 from gicf_jobs.sources.listing import File
 from gicf_jobs.sources.names import names_rating, names_text
-from gicf_jobs.sources.records import MAX_RECORD_CHARS, Contents, Record, as_text
+from gicf_jobs.sources.records import MAX_RECORD_CHARS, Contents, Record, Skips, as_text
 from gicf_jobs.sources.rejections import MALFORMED, TOO_LONG
 from gicf_jobs.sources.settings import InputSettings
 
@@ -26,7 +26,7 @@ _DECODER = json.JSONDecoder(strict=False)
 _BETWEEN_OBJECTS = re.compile(r"[\s,\ufeff]*")
 
 
-def read_json(file: File, encoding: str, settings: InputSettings) -> Contents:
+def read_json(file: File, encoding: str, settings: InputSettings, skips: Skips) -> Contents:
     with open_text(file, encoding) as text:
         head = text.read(SAMPLE_SIZE).lstrip()
     shown = describe_encoding(encoding, settings.encoding)
@@ -42,7 +42,7 @@ def read_json(file: File, encoding: str, settings: InputSettings) -> Contents:
         settings = settings.model_copy(update={"text_col": [name for name, _ in (+words).most_common(1)] or None})
         path = _path_to_reviews(file, head, events, settings)
     if not path and not re.match(r'\{\s*[\r\n]\s*"|\{.*[,{\[]\s*[\r\n]\s+"', head):
-        return Contents(f"JSON Lines, {shown}", None, _line_records(file, encoding))
+        return Contents(f"JSON Lines, {shown}", None, _line_records(file, encoding, skips), can_skip=True)
     under = f", reviews under '{path.removesuffix('.item')}'" if "." in path else ""
     return Contents(f"JSON, {shown}{under}", None, _document_records(file, encoding, path, settings))
 
@@ -104,11 +104,11 @@ def _path_to_reviews(file: File, head: str, events: Sequence[_Event], settings: 
     return min(with_text, key=lambda path: (path.count("item") > 1, path not in rated, is_lone and not path, len(path)))
 
 
-def _line_records(file: File, encoding: str) -> Iterator[Record]:
+def _line_records(file: File, encoding: str, skips: Skips) -> Iterator[Record]:
     with open_text(file, encoding) as text:
         for number, line in enumerate(iter(lambda: text.readline(MAX_RECORD_CHARS), ""), 1):
             if len(line) < MAX_RECORD_CHARS:
-                yield from _objects_on_line(number, line)
+                yield from () if skips(number) else _objects_on_line(number, line)
                 continue
             yield Record(number, [line], TOO_LONG)
             while line and not line.endswith(("\n", "\r")):

@@ -1,7 +1,7 @@
 """What the readers of CSV, JSON and workbooks have in common."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
@@ -37,6 +37,12 @@ class Contents:
     names: list[str] | None
     """None where each record names its own values."""
     records: Iterator[Record]
+    can_skip: bool = False
+    """Whether passing over a record costs much less than reading it."""
+
+
+Skips = Callable[[int], bool]
+"""Whether the record that starts on this line is another task's, and may be left out."""
 
 
 def as_text(value: object) -> str | None:

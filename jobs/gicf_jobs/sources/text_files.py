@@ -21,7 +21,7 @@ from gicf_jobs.sources.json_records import read_json
 from gicf_jobs.sources.listing import FORMATS_BY_SUFFIX, File, common_folder, spread
 from gicf_jobs.sources.names import fold, matching, same_role
 from gicf_jobs.sources.ratings import Rating, parse_rating
-from gicf_jobs.sources.records import MISSING, Contents, Record, as_text
+from gicf_jobs.sources.records import MISSING, Contents, Record, Skips, as_text
 from gicf_jobs.sources.rejections import BAD_ENCODING, EXCERPT_CHARS, MALFORMED, NoReviewsError
 from gicf_jobs.sources.settings import InputSettings, Request
 
@@ -30,6 +30,23 @@ SAMPLED_FILES = 8
 SAMPLED_CHARS = 2_000_000
 # How far the driver looks for the first accent or quote. Executors look through the whole file.
 DRIVER_SEARCH_LIMIT = 4 * 1024 * 1024
+STRIPE_LINES = 4_096
+
+
+class Stripe(NamedTuple):
+    """A task's part of a file: one block of lines in every `tasks`.
+
+    Each task passes over the whole file, since only its start shows what is inside quotes, and which line this is.
+    """
+
+    task: int = 0
+    tasks: int = 1
+
+    def owns(self, line: int) -> bool:
+        return line // STRIPE_LINES % self.tasks == self.task
+
+
+WHOLE_FILE = Stripe()
 
 
 class Row(NamedTuple):
@@ -52,12 +69,18 @@ class TextFiles:
     """Positions name a file by its path below this."""
     settings: InputSettings
     columns: Columns
+    can_stripe: bool
 
-    def rows(self, file: File) -> Iterator[Row]:
+    def rows(self, file: File, stripe: Stripe = WHOLE_FILE) -> Iterator[Row]:
+        sample: list[Record] = []
+
+        def skips(line: int) -> bool:
+            return bool(sample) and not stripe.owns(line)  # Every task needs the same sample.
+
         with _naming_failures(file):
             if file.location.info().size != file.size:
                 raise InputError(f"{file} changed while it was being read. Run again once it is complete.")
-            contents = _open(file, self.settings, search_limit=None)
+            contents = _open(file, self.settings, None, skips)
             sample = _take_sample(contents.records)
             if not sample:
                 return
@@ -65,6 +88,8 @@ class TextFiles:
             path, name = str(file), file.location.path[len(self.folder) + 1 :]
             previous, repeats = "", 0
             for record in chain(sample, contents.records):
+                if not stripe.owns(record.number):
+                    continue
                 place = f"{record.sheet}{record.number}"
                 previous, repeats = place, repeats + 1 if place == previous else 0
                 position = f"{name}:{place}" + (f".{repeats}" if repeats else "")
@@ -96,7 +121,7 @@ def open_text_files(name: str, files: Sequence[File], request: Request) -> tuple
     """Choose the columns from the first file that has rows, and check a few more against it."""
     settings = request.settings
     columns = None
-    descriptions = []
+    descriptions, can_stripe = [], True
     sampled = spread(files, SAMPLED_FILES)
     # Some writers leave many empty parts, so the largest file is tried as well.
     for file in dict.fromkeys([*sampled, max(files, key=lambda file: file.size)]):
@@ -107,16 +132,17 @@ def open_text_files(name: str, files: Sequence[File], request: Request) -> tuple
             columns = columns or _choose_columns(file, contents, sample, request)
             _picker(file, contents, sample, columns)
             descriptions.append(contents.description)
+            can_stripe &= contents.can_skip
         elif contents.names and request.may_be_empty:  # A lone review must not pass for the header of an empty day.
             choose_columns(str(file), contents.names, request, {})
     if columns is None:
         raise NoReviewsError(name, "It is empty, or holds only a header row.")
     count = f"{len(files):,} files; " if len(files) > 1 else ""
     notes = [f"Reading {name}: {count}{'; '.join(dict.fromkeys(descriptions))}.", *columns.notes]
-    return TextFiles(files, common_folder(files).path, settings, columns), notes
+    return TextFiles(files, common_folder(files).path, settings, columns, can_stripe), notes
 
 
-def _open(file: File, settings: InputSettings, search_limit: int | None) -> Contents:
+def _open(file: File, settings: InputSettings, search_limit: int | None, skips: Skips = lambda line: False) -> Contents:
     if settings.format == IMDB_FORMAT:
         return read_imdb_review(file, settings.encoding)
     with open_bytes(file) as stream:
@@ -132,8 +158,8 @@ def _open(file: File, settings: InputSettings, search_limit: int | None) -> Cont
         raise InputError(f"{file}: this is HTML or XML. Save the reviews as CSV, JSON, xlsx or Parquet.")
     named_json = (settings.format or FORMATS_BY_SUFFIX.get(file.suffix)) in ("json", "jsonl")
     if named_json or (settings.format is None and re.match(r'(\[\s*)?\{\s*"', start)):
-        return read_json(file, encoding, settings)
-    return read_delimited(file, encoding, settings, search_limit)
+        return read_json(file, encoding, settings, skips)
+    return read_delimited(file, encoding, settings, search_limit, skips)
 
 
 @contextmanager

@@ -92,7 +92,7 @@ def test_every_file_belongs_to_one_task(save, tmp_path):
         save(f"{index}.csv", "text\n" + "Good\n" * (1 + index**2))
     shares = BatchReader.plan(source_of(tmp_path).reader, cores=4).shares
     assert len(shares) >= 4
-    assert [index for share in shares for index in share] == list(range(20))
+    assert [index for share, _ in shares for index in share] == list(range(20))
 
 
 def test_the_fingerprint_follows_the_data_and_the_reading(save):
