@@ -1,8 +1,7 @@
 """Rebuild the figures of docs/results.md: python benchmarks/accuracy.py --data DATA --work DIR
 
 DATA holds imdb/, amazon/ and yelp/ (each with train.parquet and test.parquet), apps/ and sentences/.
-Finished runs are kept in DIR. `--only NAME ...` makes just those runs. `--earlier DIR` holds the work folders
-of an earlier release, such as DIR/imdb-accurate, to be measured beside them.
+Finished runs are kept in DIR. `--only NAME ...` makes just those runs.
 """
 
 from __future__ import annotations
@@ -20,7 +19,7 @@ import opinions
 import peers
 import pyarrow.parquet as pq
 from harness import DOCS, Cells, gicf, gicf_here, measure_and_fill
-from results_page import DOMAINS, PRESETS, SEEDS, TABLES
+from results_page import CASCADE_SHARE, DOMAINS, PRESETS, SEEDS, TABLES
 
 from gicf_core import SentimentModel
 from gicf_core.languages import UNKNOWN, language_of
@@ -45,16 +44,14 @@ ACCURATE_TEST_REVIEWS = 2_000
 
 
 class Benchmark:
-    def __init__(self, data: Path, work: Path, earlier: Path | None) -> None:
-        self.data, self.cells, self.earlier_folder = data, Cells(work), earlier
+    def __init__(self, data: Path, work: Path) -> None:
+        self.data, self.cells = data, Cells(work)
         self.plan: dict[str, Callable[[], Any]] = {}
         for domain in DOMAINS:
             for seed in SEEDS:
                 self.plan[f"{domain}-paper-{seed}"] = partial(self.train, domain, "paper", seed)
-            for preset in ("accurate", "fast"):
+            for preset in ("accurate", "fast", "cascade"):
                 self.plan[f"{domain}-{preset}"] = partial(self.train, domain, preset)
-            if earlier:
-                self.plan[f"{domain}-earlier"] = partial(self.earlier, domain)
             self.plan[f"{domain}-baselines"] = partial(self.baselines, domain)
             self.plan[f"{domain}-peers"] = partial(self.peers, domain)
             self.plan[f"{domain}-ablations"] = partial(self.ablations, domain)
@@ -73,33 +70,29 @@ class Benchmark:
 
     def train(self, domain: str, preset: str, seed: int = 0) -> dict[str, Any]:
         workdir = self.workdir(domain, preset, seed)
-        options: list[object] = ["--preset", preset, "--set", f"seed={seed}", "--workdir", workdir]
-        if preset == "fast":  # Its teacher is the `accurate` model, so start from that run.
-            shutil.rmtree(workdir, ignore_errors=True)
+        chosen = ["--set", f"cascade.share={CASCADE_SHARE}"] if preset == "cascade" else ["--preset", preset]
+        options: list[object] = [*chosen, "--set", f"seed={seed}", "--workdir", workdir]
+        if preset in ("fast", "cascade") and not workdir.exists():  # Both start from the `accurate` model.
             shutil.copytree(self.model(domain, "accurate").parent, workdir)
+            for folder in ("lessons", "encoder") if preset == "cascade" else ():  # Its CNN is that of `fast`.
+                shutil.copytree(self.model(domain, "fast").parent / folder, workdir / "student" / folder)
         if domain == "imdb":
             options += ["--test-input", self.data / domain / "test.parquet"]
-        if preset == "accurate":
+        if preset in ("accurate", "cascade"):
             options += ["--set", f"evaluate.max_reviews={ACCURATE_TEST_REVIEWS}"]
         command = ["run", "--input", self.data / domain / "train.parquet", *options]
         is_timed = (domain, preset, seed) == ("imdb", "paper", 0)
         result = gicf(*command) if is_timed else gicf_here(*command, "--no-score")
         return result | self.on_sentences(domain, SentimentModel.load(workdir / "model"))
 
-    def on_sentences(
-        self, domain: str, model: Any, kinds: Iterable[str] = KINDS, unit: str = "clause"
-    ) -> dict[str, Any]:
+    def on_sentences(self, domain: str, model: Any, kinds: Iterable[str] = KINDS) -> dict[str, Any]:
         folder, files = self.data / "sentences", SENTENCES[domain]
         results = {kind: opinions.on_labelled(folder / files[kind], model, domain) for kind in kinds if kind in files}
         if domain == "yelp" and "clauses" in kinds:
-            results["mixed"] = opinions.on_mixed(folder / "tuning" / "mixed.csv", model, unit)
+            results["mixed"] = opinions.on_mixed(folder / "tuning" / "mixed.csv", model)
         if domain == "amazon" and "tuning" in kinds:
             results["requests"] = opinions.on_requests(folder / "tuning" / "requests.csv", model)
         return results
-
-    def earlier(self, domain: str) -> dict[str, Any]:
-        model = SentimentModel.load(self.earlier_folder / f"{domain}-accurate" / "model")
-        return self.on_sentences(domain, model, REPORTED, unit="sentence")
 
     def apps(self) -> dict[str, Any]:
         """Trained with no options on four fifths; measured on the others that take a side and are not in English."""
@@ -158,10 +151,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--work", type=Path, required=True)
-    parser.add_argument("--earlier", type=Path)
     parser.add_argument("--only", nargs="+")
     arguments = parser.parse_args()
-    benchmark = Benchmark(arguments.data, arguments.work, arguments.earlier)
+    benchmark = Benchmark(arguments.data, arguments.work)
     measure_and_fill(benchmark.cells, benchmark.plan, arguments.only, DOCS / "results.md", TABLES)
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import fnmatch
 import io
 import json
 import os
@@ -18,6 +19,7 @@ from typing import Any
 import psutil
 
 DOCS = Path(__file__).parent.parent / "docs"
+ROUNDS = (1, 2, 3)
 
 
 class Cells:
@@ -34,6 +36,9 @@ class Cells:
             print(f"Measuring {name}", file=sys.stderr)
             path.write_text(json.dumps(measure(), indent=1))
         return json.loads(path.read_text())
+
+    def finished(self) -> dict[str, Any]:
+        return {path.stem: json.loads(path.read_text()) for path in sorted(self.folder.glob("*.json"))}
 
 
 def run_process(command: Sequence[object]) -> dict[str, Any]:
@@ -109,11 +114,12 @@ def measure_and_fill(
     only: Sequence[str] | None,
     page: Path,
     makers: Iterable[Callable[[Results], str]],
+    others: Cells | None = None,
 ) -> None:
     """Make the runs, then each maker's table from all the runs that are finished."""
-    for name in only or plan:
+    for name in [name for pattern in only or ["*"] for name in fnmatch.filter(plan, pattern)]:
         cells.get(name, plan[name])
-    results = {name: cells.get(name, plan[name]) for name in plan if (cells.folder / f"{name}.json").exists()}
+    results = {**(others.finished() if others else {}), **cells.finished()}
     blocks = {"hardware": f"Measured on {hardware()}."}
     for maker in makers:
         try:

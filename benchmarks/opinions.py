@@ -37,13 +37,13 @@ def on_labelled(path: Path, model: SentimentModel | Callable[[list[str]], Any], 
     return results
 
 
-def on_mixed(path: Path, model: SentimentModel | Callable[[list[str]], Any], unit: str) -> float:
-    """The share of terms whose unit scores on the right side. A peer scores the whole sentence."""
+def on_mixed(path: Path, model: SentimentModel | Callable[[list[str]], Any]) -> float:
+    """The share of terms whose clause scores on the right side. A peer scores the whole sentence."""
     terms = _rows(path)
     texts, wanted = [term["text"] for term in terms], np.array([term["label"] == "positive" for term in terms])
     if not isinstance(model, SentimentModel):
         return float(np.mean((model(texts) > 0.5) == wanted))
-    rows = model.score_reviews(texts, unit).to_pandas()
+    rows = model.score_reviews(texts, "clause").to_pandas()
     rows = rows[rows["start_offset"] <= np.array([int(term["start"]) for term in terms])[rows["review_index"]]]
     return float(np.mean((rows.groupby("review_index")["score"].last() > 0.5) == wanted))
 

@@ -1,60 +1,90 @@
-"""The tables of docs/performance.md."""
+"""The tables of docs/performance.md. A figure is the median of the rounds, and a ratio is taken within each."""
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from statistics import mean, median
 from typing import Any
 
-from harness import Results, table
+from harness import ROUNDS, Results, table
+from results_page import DOMAINS, title_of
 
 SMALL, LARGE = 25_000, 250_000
 SENTENCES_A_REVIEW = 12.57
-FEW, SOME = 20, 420
-MODELS = {"fast": "imdb-fast", "accurate": "imdb-accurate"}
-# Each contender's two corpus sizes, and the peer that it is compared with.
+MODELS = {"accurate": "accurate", "cascade": "cascade", "fast": "fast", "topics": "fast", "paper": "paper-0"}
+"""Each of our contenders' runs in the accuracy benchmark."""
+PEERS = {"distilbert": "DistilBERT SST-2", "vader": "VADER"}
+# Each contender's two corpus sizes. The larger adds at least ten seconds.
 RACES = {
-    **dict.fromkeys(("vader", "fast"), ((SMALL, LARGE), "vader")),
-    **dict.fromkeys(("distilbert", "distilbert-int8", "accurate"), ((FEW, SOME), "distilbert")),
+    **dict.fromkeys(("vader", "fast", "topics", "paper"), (SMALL, LARGE)),
+    **{"distilbert": (20, 320), "distilbert-int8": (20, 620), "accurate": (20, 620), "cascade": (20, 1_520)},
 }
-TITLES = {
-    "vader": "Punkt + VADER",
-    "distilbert": "Punkt + DistilBERT pipeline",
-    "distilbert-int8": "Punkt + DistilBERT, our int8",
-}
+TITLES = {**PEERS, "topics": "`fast`, clauses with topics", "distilbert-int8": "DistilBERT SST-2, in our int8"}
 JOBS = ("prepare", "pretrain", "embed", "train")
+CLUSTER_CORES, CORE_HOUR_DOLLARS = 64, 0.04
+_ORDER = ("accurate", "cascade", "fast", "topics", "paper", "distilbert", "distilbert-int8", "vader")
 _MEMORY = ["Python driver, MB", "JVM, MB", "Largest Python worker, MB"]
 
 
-def _rate(results: Results, name: str) -> float:
+def _title(name: str) -> str:
+    return TITLES.get(name) or title_of(name)
+
+
+def _median(figure: Callable[[int], float]) -> float:
+    return median(map(figure, ROUNDS))
+
+
+def _rate(results: Results, name: str, turn: int) -> float:
     """Sentences a second once started: what the larger corpus adds to the smaller."""
-    small, large = (results[f"{name}-{size}"] for size in RACES[name][0])
+    small, large = (results[f"{name}-{size}-{turn}"] for size in RACES[name])
     return float((large["sentences"] - small["sentences"]) / (large["seconds"] - small["seconds"]))
 
 
-def units(results: Results) -> str:
-    runs = {"sentence": results[f"fast-{SMALL}"], **{unit: results[f"fast-{unit}"] for unit in ("clause", "review")}}
-    return table(
-        ["`--unit`", "Whole process"], [[f"`{unit}`", f"{run['seconds']:.0f} s"] for unit, run in runs.items()]
-    )
+def _rounded(value: float, digits: int = 3) -> str:
+    return f"{float(f'{value:.{digits}g}'):,g}"
 
 
-def _race(results: Results, peer: str) -> str:
-    rows = []
-    for name, size in ((name, sizes[1]) for name, (sizes, own) in RACES.items() if own == peer):
-        speed, seconds = _rate(results, name), results[f"{name}-{size}"]["seconds"]
-        rates = [f"{speed:,.0f}", f"{speed / _rate(results, peer):.1f}"]
-        whole = [f"{seconds:.0f} s", f"{results[f'{peer}-{size}']['seconds'] / seconds:.1f}"]
-        hours = float(f"{2 * 1e8 * SENTENCES_A_REVIEW / speed / 3600:.2g}")
-        rows.append([TITLES.get(name, f"`{name}`"), *rates, *whole, f"{hours:,g}"])
-    header = ["Sentences a second, once started", "Against the peer", "Whole process", "Times sooner", "Core-hours"]
-    return table(["", *header], rows)
+def _accuracy(results: Results, name: str) -> list[str]:
+    if name not in PEERS and name not in MODELS.keys() - {"topics"}:
+        return ["", ""]
+    runs = [
+        results[f"{each}-peers"][PEERS[name]] if name in PEERS else results[f"{each}-{MODELS[name]}"]
+        for each in DOMAINS
+    ]
+    kinds = {"uci": "accuracy", "spot": "macro_f1"}
+    return [f"{100 * mean(run[kind][key]['value'] for run in runs if kind in run):.1f}" for kind, key in kinds.items()]
 
 
-def lexicon(results: Results) -> str:
-    return _race(results, "vader")
+def cost(results: Results) -> str:
+    def row(name: str) -> list[str]:
+        def against(peer: str) -> float:
+            return _median(lambda turn: _rate(results, name, turn) / _rate(results, peer, turn))
+
+        speed = _median(lambda turn: _rate(results, name, turn))
+        return [_title(name), *_accuracy(results, name), *map(_rounded, (speed, *map(against, PEERS)))]
+
+    return table(["", "UCI", "SPOT", "Sentences a second", "Times DistilBERT", "Times VADER"], map(row, _ORDER))
 
 
-def transformers(results: Results) -> str:
-    return _race(results, "distilbert")
+def hundred_million(results: Results) -> str:
+    def row(name: str) -> list[str]:
+        hours = 2 * 1e8 * SENTENCES_A_REVIEW / _median(lambda turn: _rate(results, name, turn)) / 3600
+        return [
+            _title(name),
+            *(_rounded(each, 2) for each in (hours, hours / CLUSTER_CORES, hours * CORE_HOUR_DOLLARS)),
+        ]
+
+    header = ["", "Core-hours", f"Hours on {CLUSTER_CORES} cores", f"Dollars, at {CORE_HOUR_DOLLARS} a core-hour"]
+    return table(header, map(row, _ORDER))
+
+
+def whole_job(results: Results) -> str:
+    def row(name: str) -> list[str]:
+        own, peers = ([results[f"{each}-{LARGE}-{turn}"]["seconds"] for turn in ROUNDS] for each in (name, "vader"))
+        sooner = median(theirs / ours for ours, theirs in zip(own, peers, strict=True))
+        return [_title(name), f"{median(own):.0f}", f"{sooner:.1f}"]
+
+    return table(["", "Seconds", "Times sooner"], map(row, ("fast", "topics", "paper", "vader")))
 
 
 def growth(results: Results) -> str:
@@ -73,8 +103,11 @@ def growth(results: Results) -> str:
 
 
 def memory(results: Results) -> str:
-    rows = [[f"{n:,}", *(f"{mb:,}" for mb in results[f"fast-{n}"]["peak_mb"].values())] for n in (SMALL, LARGE)]
-    return table(["Reviews", *_MEMORY], rows)
+    def row(name: str, size: int) -> list[str]:
+        peaks = zip(*(results[f"{name}-{size}-{turn}"]["peak_mb"].values() for turn in ROUNDS), strict=True)
+        return [_title(name), f"{size:,}", *(f"{median(each):,}" for each in peaks)]
+
+    return table(["", "Reviews", *_MEMORY], [row(name, size) for name in ("fast", "topics") for size in (SMALL, LARGE)])
 
 
 def precision(results: Results) -> str:
@@ -82,9 +115,9 @@ def precision(results: Results) -> str:
 
 
 def stages(results: Results) -> str:
-    costs = results["stages"]
-    costs = costs | {"The rest: reading, checking and writing": 2e6 / _rate(results, "fast") - sum(costs.values())}
+    costs, whole = results["stages"], 2e6 / _median(lambda turn: _rate(results, "fast", turn))
+    costs = costs | {"The rest: reading, checking and writing": whole - sum(costs.values())}
     return table(["`fast`", "Core-microseconds a sentence"], [[stage, f"{cost:.1f}"] for stage, cost in costs.items()])
 
 
-TABLES = (units, lexicon, transformers, stages, precision, growth, memory)
+TABLES = (cost, hundred_million, whole_job, stages, precision, growth, memory)

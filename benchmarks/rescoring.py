@@ -4,26 +4,45 @@ python benchmarks/rescoring.py --data DIR --model DIR --folder DIR [--reviews 25
 """
 
 import argparse
+import os
+import shutil
 import sys
+from functools import partial
 from pathlib import Path
+from statistics import median
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from corpora import grown_copies
-from harness import DOCS, Cells, fill_page, hardware, run_process, table
+from harness import DOCS, ROUNDS, Cells, fill_page, hardware, run_process, table
 
 GICF = [sys.executable, "-m", "gicf_jobs"]
+FIRST = "first run"
 
 
-def change_recent(source: Path, count: int) -> None:
+def change_recent(originals: Path, source: Path, count: int) -> None:
     """Edit so many reviews of the newest file, and add as many in another."""
-    reviews = pq.read_table(newest := max(source.iterdir()))
+    reviews = pq.read_table(newest := max(originals.iterdir()))
     recent = reviews.slice(len(reviews) - count)
     edited = recent.set_column(1, "text", pc.binary_join_element_wise(recent["text"], "I have changed my mind.", " "))
-    pq.write_table(pa.concat_tables([reviews.slice(0, len(reviews) - count), edited]), newest)
+    (source / newest.name).unlink()  # It is a link to the original.
+    pq.write_table(pa.concat_tables([reviews.slice(0, len(reviews) - count), edited]), source / newest.name)
     new = recent.set_column(0, "review_id", pc.binary_join_element_wise("new", recent["review_id"], "-"))
     pq.write_table(new, source / "new.parquet")
+
+
+def three_nights(originals: Path, model: str, reviews: int) -> dict[str, Any]:
+    source, table = originals.parent / "source", originals.parent / "table"
+    for folder in (source, table):
+        shutil.rmtree(folder, ignore_errors=True)
+    shutil.copytree(originals, source, copy_function=os.link)
+    command = [*GICF, "rescore", "--model", model, "--input", source, "--output", table, "--mode", "snapshot", "--json"]
+    runs = {FIRST: run_process(command)}
+    change_recent(originals, source, reviews // 200)
+    runs["0.5% edited and 0.5% new"] = run_process(command)
+    return runs | {"nothing changed": run_process(command)}
 
 
 def main() -> None:
@@ -34,28 +53,21 @@ def main() -> None:
     parser.add_argument("--reviews", type=int, default=2_500_000)
     options = parser.parse_args()
     cells = Cells(options.folder)
-    if not (source := cells.folder / "source").exists():
-        source.mkdir()
+    if not (originals := cells.folder / "originals").exists():
+        originals.mkdir()
         for number, copy in enumerate(grown_copies(options.data, options.reviews)):
-            pq.write_table(copy, source / f"{number:04}.parquet")
-    named = ["--model", options.model, "--input", source, "--output", cells.folder / "table"]
-    command = [*GICF, "rescore", *named, "--mode", "snapshot", "--json"]
-
-    runs = {"first run": cells.get("first", lambda: run_process(command))}
-    if not (source / "new.parquet").exists():
-        change_recent(source, options.reviews // 200)
-    runs["0.5% edited and 0.5% new"] = cells.get("changed", lambda: run_process(command))
-    runs["nothing changed"] = cells.get("idle", lambda: run_process(command))
-
+            pq.write_table(copy, originals / f"{number:04}.parquet")
+    measure = partial(three_nights, originals, options.model, options.reviews)
+    rounds = [cells.get(f"round-{turn}", measure) for turn in ROUNDS]
     rows = [
         [
             night,
             *(f"{run[name]:,}" for name in ("reviews_scored", "reviews_reused")),
             *(f"{run[name] / 1e6:,.0f}" for name in ("bytes_added", "bytes_rewritten")),
-            f"{run['seconds']:.0f}",
-            f"{runs['first run']['seconds'] / run['seconds']:.1f}",
+            f"{median(runs[night]['seconds'] for runs in rounds):.0f}",
+            f"{median(runs[FIRST]['seconds'] / runs[night]['seconds'] for runs in rounds):.1f}",
         ]
-        for night, run in runs.items()
+        for night, run in rounds[0].items()
     ]
     header = ["Run", "Encoded", "Reused", "MB added", "MB rewritten", "Seconds", "Times sooner"]
     print(block := f"{table(header, rows)}\n\nMeasured on {hardware()}.")

@@ -12,11 +12,13 @@ PRESETS = ("accurate", "fast", "paper")
 SEEDS = (0, 1, 2)
 TARGETS = {
     "accurate": (95.4, 95.3, 96.7, 67, 70, 92),
+    "cascade": (None,) * 6,
     "fast": (91, 91, 90, 64.2, 64.3, 90),
     "paper": (85.5, 87, 84.5, None, None, 87.5),
 }
 CLAUSE_TARGETS = (68, 67, 56, 78, 75)
-EARLIER = "`accurate`, format 1"
+CASCADE_SHARE = 0.4
+TITLES = {"cascade": f"`accurate`, `cascade.share={CASCADE_SHARE}`"}
 METHODS = {
     "bow_reviews": "Bag of words, by review",
     "bow_sentences": "Bag of words, by sentence",
@@ -28,6 +30,10 @@ _HEADLINE = [
     ("imdb", "spot", "macro_f1"),
     ("yelp", "spot", "macro_f1"),
 ]
+
+
+def title_of(preset: str) -> str:
+    return TITLES.get(preset, f"`{preset}`")
 
 
 def _runs(results: Results, domain: str, preset: str) -> list[Any]:
@@ -62,8 +68,7 @@ def headline(results: Results) -> str:
             [run.get(kind, {}).get(name) for run in _runs(results, domain, preset)] for domain, kind, name in _HEADLINE
         ]
         figures.append([_test_accuracy(run) for run in _runs(results, "imdb", preset)])
-        rows.append([f"`{preset}`", *map(_cell, figures, targets)])
-    rows.append([EARLIER, *(_cell([results[f"{domain}-earlier"][kind][name]]) for domain, kind, name in _HEADLINE), ""])
+        rows.append([title_of(preset), *map(_cell, figures, targets)])
     for peer in results.get("imdb-peers", {}):
         rows.append(
             [peer, *(_cell([results[f"{domain}-peers"][peer][kind][name]]) for domain, kind, name in _HEADLINE), ""]
@@ -79,9 +84,9 @@ def _share(value: float | None, target: float | None = None) -> str:
 
 def clauses(results: Results) -> str:
     models = {
-        f"`{preset}`": {domain: results.get(f"{domain}-{preset}", {}) for domain in DOMAINS} for preset in PRESETS[:2]
+        title_of(preset): {domain: results[f"{domain}-{preset}"] for domain in DOMAINS}
+        for preset in ("accurate", "cascade", "fast")
     }
-    models[EARLIER] = {domain: results[f"{domain}-earlier"] for domain in DOMAINS}
     models |= {
         peer: {domain: results[f"{domain}-peers"][peer] for domain in DOMAINS} for peer in results.get("imdb-peers", {})
     }

@@ -1,7 +1,7 @@
 """Rebuild the figures of docs/performance.md: python benchmarks/speed.py --data DATA --models DIR --work DIR
 
 The models are the IMDb ones that benchmarks/accuracy.py left in its work folder. Finished runs are kept
-in `--work`. `--only NAME ...` makes just those runs. Nothing else should be running.
+in `--work`. `--only PATTERN ...` makes just those runs. Nothing else should be running.
 """
 
 from __future__ import annotations
@@ -19,21 +19,24 @@ import numpy as np
 import peers
 import pyarrow.parquet as pq
 from corpora import grown_corpus
-from harness import DOCS, Cells, gicf, measure_and_fill, run_process
+from harness import DOCS, ROUNDS, Cells, gicf, measure_and_fill, run_process
 from performance_page import JOBS, LARGE, MODELS, RACES, SMALL, TABLES
 
 from gicf_core import SentimentModel
 from gicf_core.neutral import NEUTRAL, classify
 from gicf_jobs.sources.labelled_sentences import read_labelled_sentences
+from gicf_jobs.topics import choosing
 
 
 class Benchmark:
     def __init__(self, data: Path, models: Path, work: Path) -> None:
         self.data, self.models, self.cells = data, models, Cells(work)
         self.plan: dict[str, Callable[[], Any]] = {
-            f"{name}-{size}": partial(self.score, name, size) for name, (sizes, _) in RACES.items() for size in sizes
+            f"{name}-{size}-{turn}": partial(self.score, name, size)
+            for turn in ROUNDS
+            for name, sizes in RACES.items()
+            for size in sizes
         }
-        self.plan |= {f"fast-{unit}": partial(self.score, "fast", SMALL, unit=unit) for unit in ("clause", "review")}
         self.plan |= {f"jobs-{size}": partial(self.jobs, size) for size in (SMALL, LARGE)}
         self.plan |= {"precision": self.precision, "stages": self.stages}
 
@@ -41,18 +44,27 @@ class Benchmark:
         return grown_corpus(self.data, size, self.cells.folder / "corpora")
 
     def model(self, preset: str) -> Path:
-        return self.models / MODELS[preset] / "model"
+        return self.models / f"imdb-{MODELS[preset]}" / "model"
 
-    def score(self, name: str, size: int, unit: str = "sentence") -> dict[str, Any]:
+    def score(self, name: str, size: int) -> dict[str, Any]:
         source, output, pinned = self.corpus(size), self.cells.folder / "scores", ["taskset", "-c", "0,1"]
         shutil.rmtree(output, ignore_errors=True)
         if name in MODELS:
-            options = ["--input", source, "--output", output, "--unit", unit]
+            options = ["--input", source, "--output", output]
+            options += ["--unit", "clause", "--topics", self.topics()] if name == "topics" else []
             return gicf("score", "--model", self.model(name), *options, prefix=pinned)
         extra = [self.cells.folder / name] if name == "distilbert-int8" else []
         if extra and not extra[0].exists():
             peers.export_int8(extra[0], self.sentences(25))
         return run_process([*pinned, sys.executable, peers.__file__, name, source, output, *extra])
+
+    def topics(self) -> Path:
+        """Found in the corpus's own complaints."""
+        if not (file := self.cells.folder / "topics.yaml").exists():
+            clauses = SentimentModel.load(self.model("fast")).score_reviews(self.texts(1_500), "clause").to_pandas()
+            complaints = clauses["clause"][clauses["kind"] == "complaint"].tolist()
+            file.write_bytes(choosing.found(complaints, None, None).as_yaml())
+        return file
 
     def jobs(self, size: int) -> dict[str, Any]:
         workdir = self.cells.folder / f"work-{size}"
@@ -115,8 +127,9 @@ def main() -> None:
         parser.add_argument(option, type=Path, required=True)
     parser.add_argument("--only", nargs="+")
     arguments = parser.parse_args()
+    accuracy = Cells(arguments.models)
     benchmark = Benchmark(arguments.data, arguments.models, arguments.work)
-    measure_and_fill(benchmark.cells, benchmark.plan, arguments.only, DOCS / "performance.md", TABLES)
+    measure_and_fill(benchmark.cells, benchmark.plan, arguments.only, DOCS / "performance.md", TABLES, accuracy)
 
 
 if __name__ == "__main__":

@@ -18,8 +18,9 @@ from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score
 
 from gicf_jobs.topics import choosing
 from gicf_jobs.topics.catalogue import Catalogue, Topic
+from gicf_jobs.topics.encoders import TOPIC_ENCODER, driver_encoder
 from gicf_jobs.topics.job import SAMPLED_CLAUSES
-from gicf_jobs.topics.matching import TOPIC_ENCODER, Matcher, assign_by_language, driver_encoder
+from gicf_jobs.topics.matching import Matcher, assign_by_language
 
 GROWTH_ROWS = (5_000, 50_000)
 
@@ -30,7 +31,8 @@ class Remembering:
     def __init__(self, encoder: Any) -> None:
         self.encoder, self.known = encoder, {}
 
-    def encode(self, texts: list[str]) -> Any:
+    def encode(self, texts: Any) -> Any:
+        texts = texts.to_pylist()
         if new := [text for text in dict.fromkeys(texts) if text not in self.known]:
             self.known.update(zip(new, self.encoder.encode(new), strict=True))
         return np.stack([self.known[text] for text in texts])
@@ -49,7 +51,9 @@ class Benchmark:
     def assigned(self, catalogue: Catalogue, texts: list[str]) -> list[str]:
         names = [name for name in (catalogue.encoder, catalogue.foreign_encoder) if name]
         matchers = [Matcher(catalogue, self.load(name)) for name in names]
-        return [*map(str, assign_by_language(matchers, [partial(self.load, name) for name in names], texts))]
+        return [
+            *map(str, assign_by_language(matchers, [partial(self.load, name) for name in names], texts).to_pylist())
+        ]
 
     def products(self) -> Iterator[tuple[list[str], pd.Series]]:
         for _, rows in pd.read_csv(self.data / "sentences" / "tuning" / "topics.csv").groupby("product"):

@@ -25,3 +25,8 @@ def group_means(values: Floats, sizes: Ints) -> Floats:
     sums = np.add.reduceat(values, starts_of(sizes), axis=0, dtype=np.float64) if len(sizes) else values
     means: Floats = (sums.T / sizes).T
     return means
+
+
+def unit(vectors: Floats) -> Floats:
+    scaled: Floats = vectors / (np.linalg.norm(vectors, axis=-1, keepdims=True) + 1e-9)
+    return scaled

@@ -48,6 +48,17 @@ def mlflow_store(tmp_path_factory):
         yield
 
 
+@pytest.fixture(scope="session", autouse=True)
+def own_cache(tmp_path_factory):
+    """Converted encoders go to a folder of the session's. Downloads stay where they are."""
+    from huggingface_hub.constants import HF_HOME
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("HF_HOME", HF_HOME)
+        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
 @pytest.fixture(scope="session")
 def sample_reviews():
     """The demo's 320 model-written reviews: review_id, product, date, rating, text."""

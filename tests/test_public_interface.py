@@ -39,7 +39,7 @@ COMMANDS = {
     "forget": "ids output dry-run",
     "bundle": "output",
     "report": "scores output by topics",
-    "topics": "scores output by topics count",
+    "topics": "scores output by topics count model",
     "entities": "model input by entity alias output",
     "evaluate": "model reviews sentences workdir",
     "fetch": "output url",
@@ -55,7 +55,7 @@ pretrain.learning_rate pretrain.workers pretrain.checkpoint_steps teacher.model 
 train.group_weight train.gamma train.batch_reviews train.steps_per_batch train.epochs train.learning_rate
 train.weight_decay neutral.band neutral.coverage neutral.sentences evaluate.max_reviews rescore.max_deleted_share
 rescore.hold_deletions rescore.file_reviews spark.master spark.driver_memory mlflow.experiment
-topics.encoder
+topics.encoder cascade.share
 """
 
 

@@ -23,6 +23,8 @@ Precision = Literal["float32", "int8", "float16", "bfloat16"]
 
 CONFIG_FILE = "encoder.json"
 WEIGHTS_FILE = "encoder.safetensors"
+CASCADE_FILE = "cascade.safetensors"
+TOPICS_PART, QUICK_PART = "topics", "quick"
 
 
 class Encoder(Protocol):
@@ -43,6 +45,15 @@ def read_config(files: Files) -> dict[str, Any]:
     return dict(json.loads(files[CONFIG_FILE]))
 
 
+def as_part(files: Files, part: str) -> Files:
+    """A further encoder's files, as they are named beside a model's own."""
+    return {f"{part}.{name}": content for name, content in files.items()}
+
+
+def part_of(files: Files, part: str) -> Files:
+    return {name.removeprefix(f"{part}."): content for name, content in files.items() if name.startswith(f"{part}.")}
+
+
 def check_precision(files: Files, precision: Precision) -> None:
     offered = read_config(files)["precisions"]
     if precision not in offered:
@@ -51,10 +62,18 @@ def check_precision(files: Files, precision: Precision) -> None:
 
 def load_encoder(files: Files, runtime: Runtime) -> Encoder:
     check_precision(files, runtime.precision)
-    if read_config(files)["kind"] == "transformer":
+    if (kind := read_config(files)["kind"]) == "word_bag":
+        from gicf_core.encoders.word_bag import WordBagEncoder
+
+        return WordBagEncoder(files)
+    if kind == "transformer":
         from gicf_core.encoders.transformer import TransformerEncoder
 
-        return TransformerEncoder(files, runtime)
+        if CASCADE_FILE not in files:
+            return TransformerEncoder(files, runtime)
+        from gicf_core.encoders.cascade import CascadeEncoder
+
+        return CascadeEncoder(files, TransformerEncoder(files, runtime))
     if runtime.device == "cpu":
         from gicf_core.encoders.cnn import CnnEncoder
 

@@ -5,13 +5,13 @@ tokenises a chunk only the first time that it is seen.
 """
 
 import threading
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from gicf_core.arrays import Ints
 from gicf_core.compiling import compiled
 from gicf_core.text.columns import Texts, utf8_of
-from gicf_core.text.vocabulary import Vocabulary
 
 MAX_CHUNKS = 500_000
 MAX_IDS = 4 * MAX_CHUNKS
@@ -20,8 +20,8 @@ MIN_SLOTS = 1 << 20
 
 
 class ChunkTable:
-    def __init__(self, vocabulary: Vocabulary) -> None:
-        self._vocabulary, self._lock = vocabulary, threading.Lock()
+    def __init__(self, encode_chunks: Callable[[Sequence[str]], tuple[Ints, Ints]]) -> None:
+        self._encode_chunks, self._lock = encode_chunks, threading.Lock()
         self._clear(MIN_SLOTS)
 
     def _clear(self, slots: int) -> None:
@@ -40,7 +40,7 @@ class ChunkTable:
                 _, chunks, counts, new = found
                 raw = text.data
                 unseen = [str(raw[start:end], "utf-8") for start, end in new.tolist()]
-                ids, sizes = self._vocabulary.encode_chunks(unseen)
+                ids, sizes = self._encode_chunks(unseen)
             except BaseException:
                 self._clear(MIN_SLOTS)  # The slots may name chunks that got no ids.
                 raise

@@ -18,7 +18,7 @@ from gicf_core.text.vocabulary import Vocabulary
 class CnnEncoder:
     def __init__(self, files: Files) -> None:
         config, self._weights = read_config(files), load(files[WEIGHTS_FILE])
-        self._tokens = ChunkTable(Vocabulary(config["words"], config["token_style"]))
+        self._tokens = ChunkTable(Vocabulary(config["words"], config["token_style"]).encode_chunks)
         self._keep = config["shape"]["keep"]
         filters = self._weights["convolution.weight"]
         maps, word_size, width = filters.shape

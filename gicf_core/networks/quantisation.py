@@ -60,7 +60,7 @@ def _export(pooled: torch.nn.Module, ids: Ints) -> onnx.ModelProto:
             (example,),
             input_names=["ids"],
             dynamic_shapes=({0: free, 1: free},),
-            opset_version=18,
+            opset_version=20,  # The first that keeps GELU in one piece.
             dynamo=True,
             verbose=False,
         )

@@ -68,6 +68,11 @@ class TeacherSettings(Section):
     """How many sentences the teacher scores."""
 
 
+class CascadeSettings(Section):
+    share: float | None = Field(None, gt=0, lt=1)
+    """In `accurate`: the transformer reads only this share of the text, and a CNN settles the rest."""
+
+
 class TrainSettings(Section):
     max_reviews: int = Field(2_100, ge=20)
     """The size of the class-balanced sample that is embedded and trained on."""
@@ -138,6 +143,7 @@ class Settings(Section):
     encoder: EncoderSettings = Field(default_factory=EncoderSettings)
     pretrain: PretrainSettings = Field(default_factory=PretrainSettings)
     teacher: TeacherSettings = Field(default_factory=TeacherSettings)
+    cascade: CascadeSettings = Field(default_factory=CascadeSettings)
     train: TrainSettings = Field(default_factory=TrainSettings)
     neutral: NeutralSettings = Field(default_factory=NeutralSettings)
     evaluate: EvaluateSettings = Field(default_factory=EvaluateSettings)
@@ -156,6 +162,13 @@ class Settings(Section):
         workers = {"workers": self.pretrain.workers}
         own = {"pretrain": PretrainSettings.model_validate(workers), "train": TrainSettings()}
         return self.model_copy(update={"preset": "accurate", "neutral": NeutralSettings(), **own})
+
+    def for_student(self) -> Settings:
+        """The `fast` run that gives this cascade its CNN."""
+        pretrain = PretrainSettings.model_validate(
+            _nest(PRESETS["fast"])["pretrain"] | {"workers": self.pretrain.workers}
+        )
+        return self.model_copy(update={"preset": "fast", "pretrain": pretrain})
 
 
 PRESETS: dict[str, dict[str, Any]] = {

@@ -1,10 +1,11 @@
 """The installed code and versions, for the bundle and the MLflow model to carry elsewhere."""
 
-import io
 import zipfile
 from collections.abc import Iterator
 from importlib import metadata, resources
 from importlib.resources.abc import Traversable
+
+from gicf_jobs.base.archives import zipped
 
 
 def package_files(package: str) -> dict[str, bytes]:
@@ -26,11 +27,4 @@ def pinned(name: str) -> str:
 
 
 def code_archive() -> bytes:
-    """Equal code gives equal bytes."""
-    with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
-        for package in ("gicf_core", "gicf_jobs"):
-            for path, code in package_files(package).items():
-                entry = zipfile.ZipInfo(path)
-                entry.external_attr = 0o644 << 16
-                archive.writestr(entry, code, zipfile.ZIP_DEFLATED)
-    return content.getvalue()
+    return zipped(package_files("gicf_core") | package_files("gicf_jobs"), zipfile.ZIP_DEFLATED)

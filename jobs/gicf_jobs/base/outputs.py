@@ -104,3 +104,9 @@ def check_apart(target: Location, inputs: Iterable[Location]) -> None:
 
 def identity(value: object) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def folder_state(name: str) -> str | None:
+    """Changes when an encoder given as a folder does."""
+    entries = [] if "://" in name or not Location.parse(name).is_folder() else Location.parse(name).entries()
+    return identity([(entry.name, info.size, info.mtime_ns) for entry, info in entries]) if entries else None

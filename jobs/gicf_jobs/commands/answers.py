@@ -23,11 +23,17 @@ def topics(
     by: By = None,
     file: TopicsFile = None,
     count: Annotated[int | None, typer.Option(metavar="N", min=1, max=200, help="How many topics to find.")] = None,
+    model: Annotated[
+        str | None,
+        typer.Option(
+            "--model", metavar="MODEL", help="A `fast` model, to assign the topics in place of a transformer."
+        ),
+    ] = None,
 ) -> Result:
     """Find what customers complain of, what it costs in stars, and what is growing."""
     from gicf_jobs.topics import job
 
-    result = job.run(settings, scores, output, by, file, count)
+    result = job.run(settings, scores, output, by, file, count, model)
     if not as_json:
         job.show_problems(result["topics"])
     return result

@@ -36,6 +36,8 @@ def open_context(
         settings = settings.model_copy(update={"input": kept})
     if settings.preset == "paper" and settings.precision not in ("auto", "float32"):
         raise InputError("The paper's CNN runs in float32. Leave precision unset.")
+    if settings.cascade.share and settings.preset != "accurate":
+        raise InputError("cascade.share spares a transformer work, so it is for --preset accurate alone.")
     source = None if name is None else opener(name, settings.input)
     folder = Location.parse(workdir)
     folder.check_not_file()

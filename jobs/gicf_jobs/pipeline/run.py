@@ -14,7 +14,7 @@ from gicf_jobs.base.storage import Location
 from gicf_jobs.config import Settings
 from gicf_jobs.inference.evaluation import as_metrics, describe_figures, score_rated_reviews, verdict_figures
 from gicf_jobs.inference.tables import open_scores
-from gicf_jobs.pipeline import embed, prepare, score, train
+from gicf_jobs.pipeline import cascade, embed, prepare, score, train
 from gicf_jobs.pipeline.context import Context, Job
 from gicf_jobs.pipeline.opening import check_encoder, open_context, open_unrated
 from gicf_jobs.pipeline.pretrain import job as pretrain
@@ -25,7 +25,7 @@ from gicf_jobs.sources.names import is_position
 from gicf_jobs.sources.ratings import RatingScale
 from gicf_jobs.topics.catalogue import CATALOGUE_FILE, Catalogue
 from gicf_jobs.topics.job import is_edited, write_topics
-from gicf_jobs.tracking.models import STARTER, load_model, log_model
+from gicf_jobs.tracking.models import STARTER, load_model, log_model_once
 from gicf_jobs.tracking.runs import Result, Run, track
 
 STEPS = ("prepare", "pretrain", "embed", "train")
@@ -87,7 +87,7 @@ def run_all(context: Context, run: Run, scoring: bool) -> Result:
 
 
 def _log_and_measure(context: Context, run: Run, model: SentimentModel) -> Result:
-    summary: Result = {"model_uri": log_model(run, model)}
+    summary: Result = {"model_uri": log_model_once(run, model)}
     if test := context.test:
         with run.timed("evaluate"):
             rated = score_rated_reviews(model, test, context.settings)
@@ -113,6 +113,8 @@ def run_steps(context: Context, run: Run, only: str | None = None) -> SentimentM
         # A database has no fingerprint, so a later job takes it as `prepare` read it.
         if step == "prepare" and (context.source is None or (blocked_by and context.source.is_live)):
             context.done[step] = _prepared_earlier(context)
+        elif step == "train" and context.settings.cascade.share:
+            _ensure(cascade.JOB, _with_student(context, run), run, None)
         else:
             job = {"prepare": prepare, "pretrain": pretrain, "embed": embed, "train": train}[step].JOB
             _ensure(job, context, run, blocked_by)
@@ -133,7 +135,7 @@ def _ensure(job: Job, context: Context, run: Run, blocked_by: str | None, prefix
             output = draft.publish(job.run(context, draft))
     elif not blocked_by:
         console.say(f"{prefix}{job.name}: up to date")
-    if job is train.JOB and not prefix and output.location != location:  # A sweep's child always holds its model.
+    if job.name == "train" and not prefix and output.location != location:  # A sweep's child always holds its model.
         output = copy_output(output, location)
     context.done[job.name] = output
     # Reused work is logged too, so that every run can be compared with every other.
@@ -158,6 +160,25 @@ def _teacher(context: Context, run: Run, blocked_by: str | None) -> SentimentMod
         _ensure(job, own, run, blocked_by, "teacher.")
     context.done["teacher.embed"] = own.done["embed"]
     return load_model(str(own.done["train"].location))
+
+
+def _with_student(context: Context, run: Run) -> Context:
+    """For a cascade: the full model, as the teacher, and the CNN that it has taught."""
+    _ensure(replace(train.JOB, folder=cascade.FULL_FOLDER), context, run, None, "full.")
+    context.done["full"] = context.done.pop("train")
+    own = Context(
+        context.settings.for_student(),
+        context.workdir / cascade.STUDENT_FOLDER,
+        context.source,
+        {"prepare": context.done["prepare"], "teacher.embed": context.done["embed"]},
+        [place / cascade.STUDENT_FOLDER for place in context.borrow_from],
+        teacher=load_model(str(context.done["full"].location)),
+    )
+    pretrain.check_possible(own)
+    for job in (teach.JOB, pretrain.JOB):
+        _ensure(job, own, run, None, "student.")
+    context.done["student"] = own.done["pretrain"]
+    return replace(context, teacher=own.teacher)
 
 
 def _prepared_earlier(context: Context) -> Output:
@@ -205,7 +226,7 @@ def _answer(context: Context, model: SentimentModel, run: Run) -> Result:
     else:
         try:
             given = Catalogue.read(str(folder / CATALOGUE_FILE)) if is_edited(folder) else None
-            found = write_topics(table, folder, column, given, None, context.settings, run)
+            found = write_topics(table, folder, column, given, None, model, context.settings, run)
         except InputError as error:
             console.warn(f"The run goes on without topics. {error}")
     scale = None if model.manifest["preset"] == STARTER else RatingScale(*model.manifest["rating_scale"])

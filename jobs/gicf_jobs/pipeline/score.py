@@ -35,7 +35,8 @@ def run(
     source = open_reviews(name, settings, unit)
     target = open_output(output, "score", source.locations)
     _check_replaceable(target, overwrite)
-    model, assigner = load_model(model_name, settings), Assigner.open(topics, unit, settings)
+    model = load_model(model_name, settings)
+    assigner = Assigner.open(topics, unit, settings, model)
     settings = settings.model_copy(update={"spark": for_input(settings.spark, source.local_bytes())})
     if starts_own_jvm(settings.spark):
         with importing_meanwhile(), suppress(GicfError):  # A failure is repeated below, where MLflow records it.
@@ -93,7 +94,8 @@ def score(
         scorer = Scorer(spark, model, unit, reviews.columns.texts)
         with spark_progress(spark, "score"):
             even, tasks = reviews.accepted, scorer.shipped.tasks_for(spark, reviews.text_chars)
-            if scorer.shipped.is_transformer or assigner or _needs_spreading(source, reviews, task_slots(spark)):
+            is_slow = scorer.shipped.is_transformer or (assigner and assigner.is_transformer)
+            if is_slow or _needs_spreading(source, reviews, task_slots(spark)):
                 even = even.repartition(tasks, "review_id")
             files, tally = scorer.write(even, reviews.kept, rejects, draft.folder, assigner)
             if reviews.rejected:

@@ -19,7 +19,8 @@ def run(
     settings: Settings, model_name: str, name: str, output: str, overwrite: bool, unit: Unit, topics: str | None
 ) -> Result:
     table_name, source = check_name(output), open_reviews(name, settings, unit)
-    model, assigner = load_model(model_name, settings), Assigner.open(topics, unit, settings)
+    model = load_model(model_name, settings)
+    assigner = Assigner.open(topics, unit, settings, model)
     table = CatalogTable(spark := start_spark(settings.spark), table_name)
     if table.marks("score") and not overwrite:
         raise InputError(f"{table} already holds scores. Add --overwrite to replace them.")

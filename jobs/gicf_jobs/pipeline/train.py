@@ -26,6 +26,7 @@ from gicf_jobs.inference.evaluation import score_labelled
 from gicf_jobs.pipeline.context import Context, Job
 from gicf_jobs.pipeline.opinions import CUES, add_opinion_layers
 from gicf_jobs.pipeline.pools import VALIDATION, Row, Share, as_batch, read_pool, training_pools
+from gicf_jobs.pipeline.pretrain.teach import TOPICS_FOLDER
 from gicf_jobs.sources.labelled_sentences import read_band_sentences
 from gicf_jobs.tracking.runs import thin_curve
 
@@ -58,6 +59,8 @@ def run(context: Context, draft: Draft) -> dict[str, Any]:
 
     sentences, is_paper = [sentence for row in held for sentence in row["sentences"]], settings.preset == "paper"
     encoder = {file.name: file.read_bytes() for file in pretrained.files_in("files")}
+    if taught := context.done.get("teach"):
+        encoder |= {file.name: file.read_bytes() for file in taught.files_in(TOPICS_FOLDER)}
     description = {
         "preset": settings.preset,
         "precision": pretrained["precision"],
@@ -75,7 +78,7 @@ def run(context: Context, draft: Draft) -> dict[str, Any]:
     model, read, texts = assemble(encoder, head, description), head.read(validation.features), as_column(sentences)
     scores = model.in_context(read, texts, validation.sizes)
     band = _choose_band(context, model, read, validation.sizes, scores)
-    description["profile"] = profile.describe(sentences, scores, _corpus_weights(context, validation))
+    description["profile"] = profile.describe(sentences, scores, corpus_weights(context, validation))
     model = assemble(encoder, head, {**description, "neutral_band": round(band, 6)})
     draft.folder.write_files(model.files)
     coverage = float(np.mean(neutral.classify(scores, band) != neutral.NEUTRAL))
@@ -144,7 +147,7 @@ def _accuracy_by_language(held: Sequence[Row], right: NDArray[np.bool_]) -> dict
     return {"validation.verdict_accuracy": float(right.mean()), **named}
 
 
-def _corpus_weights(context: Context, validation: Batch) -> Floats:
+def corpus_weights(context: Context, validation: Batch) -> Floats:
     """For each validation sentence, how many of the corpus's its class makes it stand for."""
     held, embedded = context.done["prepare"]["reviews"], context.done["embed"]["reviews"]
     negative, positive = (held[pool] / embedded[pool] for pool in VALIDATION)

@@ -12,8 +12,8 @@ from pyspark.sql import SparkSession
 
 from gicf_core.errors import InputError
 from gicf_jobs.base.storage import Location
+from gicf_jobs.spark.gpus import is_local
 from gicf_jobs.spark.session import SparkSettings, is_remote, start_spark, task_slots
-from gicf_jobs.spark.workers import is_local
 
 PROBES_PER_SLOT = 2
 SETTLING_S = 2

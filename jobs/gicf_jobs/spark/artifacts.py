@@ -1,8 +1,6 @@
 """Spark Connect has no broadcast, so gicf's code and a model's files travel as the session's artifacts."""
 
-import io
 import tempfile
-import zipfile
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -11,6 +9,7 @@ from weakref import WeakKeyDictionary
 from pyspark.sql import SparkSession
 
 from gicf_core.encoders import Files
+from gicf_jobs.base.archives import unzipped, zipped
 from gicf_jobs.base.installation import code_archive
 from gicf_jobs.base.outputs import identity
 
@@ -26,8 +25,7 @@ class Artifact:
         """On an executor."""
         from pyspark import SparkFiles
 
-        with zipfile.ZipFile(SparkFiles.get(self.name)) as archive:
-            return {name: archive.read(name) for name in archive.namelist()}
+        return unzipped(Path(SparkFiles.get(self.name)).read_bytes())
 
 
 @cache
@@ -39,10 +37,7 @@ def send_files(spark: SparkSession, name: str, files: Files) -> Artifact:
     send_code(spark)
     artifact, sent = Artifact(f"gicf-{identity(name)}.bin"), _sent.setdefault(spark, set())
     if artifact.name not in sent:
-        with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
-            for file_name, file in files.items():
-                archive.writestr(file_name, file)
-        _send(spark, artifact.name, content.getvalue(), file=True)
+        _send(spark, artifact.name, zipped(files), file=True)
         sent.add(artifact.name)
     return artifact
 

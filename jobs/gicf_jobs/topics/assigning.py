@@ -1,22 +1,26 @@
 """Giving rows their topics on the executors, and sampling them for the driver."""
 
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql.types import StringType, StructField, StructType
 
-from gicf_core.encoders import Encoder, load_encoder
+from gicf_core.encoders import Encoder, Files, Precision, Runtime, load_encoder, read_config
 from gicf_core.errors import InputError
 from gicf_core.languages import seems_english
+from gicf_core.model import SentimentModel
 from gicf_core.units import COLUMNS, Unit
 from gicf_jobs.base import console
 from gicf_jobs.config import Settings
 from gicf_jobs.spark.workers import BatchFunction, Shipped, map_batches, ship
 from gicf_jobs.topics.catalogue import Catalogue, Topic
+from gicf_jobs.topics.distilling import stand_in
+from gicf_jobs.topics.encoders import TOPIC_ENCODER, driver_encoder, fetch_encoder
 from gicf_jobs.topics.finding import Sample, new_themes
-from gicf_jobs.topics.matching import TOPIC_ENCODER, Matcher, assign_by_language, driver_encoder, fetch_encoder
+from gicf_jobs.topics.matching import Matcher, assign_by_language
 
 TOPIC = "topic"
 RAISED = "kind in ('complaint', 'request')"
@@ -28,20 +32,38 @@ def own_columns(unit: Unit) -> frozenset[str]:
     return frozenset([*COLUMNS[unit], *[TOPIC] * (unit == "clause")])
 
 
+class _Chosen(NamedTuple):
+    key: str
+    files: Files
+    precision: Precision
+    on_driver: Encoder
+
+
+def _choose_encoder(name: str, model: SentimentModel | None) -> _Chosen:
+    if model and (files := stand_in(model, name)):
+        return _Chosen(f"{model.model_id} topics", files, "float32", load_encoder(files, Runtime()))
+    return _Chosen(name, *fetch_encoder(name), driver_encoder(name))
+
+
 class Assigner:
     """Made before Spark starts, so that a wrong file or encoder is refused at once."""
 
-    def __init__(self, catalogue: Catalogue) -> None:
+    def __init__(self, catalogue: Catalogue, model: SentimentModel | None) -> None:
         self.catalogue = catalogue
-        self._names = [catalogue.encoder or TOPIC_ENCODER, *filter(None, [catalogue.foreign_encoder])]
-        self._matchers = [Matcher(catalogue, driver_encoder(name)) for name in self._names]
+        names = [catalogue.encoder or TOPIC_ENCODER, *filter(None, [catalogue.foreign_encoder])]
+        self._encoders = [_choose_encoder(name, model) for name in names]
+        self._matchers = [Matcher(catalogue, each.on_driver) for each in self._encoders]
         self._shipped: list[Shipped[Encoder]] = []
 
     @classmethod
-    def open(cls, path: str | None, unit: Unit, settings: Settings) -> "Assigner | None":
+    def open(cls, path: str | None, unit: Unit, settings: Settings, model: SentimentModel) -> "Assigner | None":
         if path and unit != "clause":
             raise InputError("--topics gives each clause its topic. Add --unit clause.")
-        return cls(with_encoder(Catalogue.read(path), settings)) if path else None
+        return cls(with_encoder(Catalogue.read(path), settings), model) if path else None
+
+    @property
+    def is_transformer(self) -> bool:
+        return any(read_config(each.files)["kind"] == "transformer" for each in self._encoders)
 
     def assign(self, rows: DataFrame, text: str = "clause") -> DataFrame:
         """The rows with `topic`, which replaces any that they have, and else follows `kind`."""
@@ -52,14 +74,15 @@ class Assigner:
         self, spark: SparkSession, schema: StructType, text: str = "clause"
     ) -> tuple[BatchFunction, StructType]:
         """What adds the column to batches of this schema, and the schema that they then have."""
-        self._shipped = self._shipped or [ship(spark, name, *fetch_encoder(name), load_encoder) for name in self._names]
+        self._shipped = self._shipped or [
+            ship(spark, each.key, each.files, each.precision, load_encoder) for each in self._encoders
+        ]
         matchers, encoders = self._matchers, [each.get for each in self._shipped]
         place = schema.names.index("kind") + 1
 
         def assign(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
             for batch in batches:
-                topics = assign_by_language(matchers, encoders, batch[text].to_pylist())
-                yield batch.add_column(place, TOPIC, pa.array(topics, pa.string()))
+                yield batch.add_column(place, TOPIC, assign_by_language(matchers, encoders, batch[text]))
 
         return assign, StructType([*schema.fields[:place], StructField(TOPIC, StringType()), *schema.fields[place:]])
 
@@ -67,7 +90,7 @@ class Assigner:
         raised, unassigned = rows.where(RAISED).agg(F.count("*"), F.count_if(F.col(TOPIC).isNull())).collect()[0]
         texts = sample_texts(rows.where(f"{RAISED} and {TOPIC} is null"), text, THEME_SAMPLE, 0)
         texts = [*filter(seems_english, texts)] if self.catalogue.foreign_encoder else texts
-        sample = Sample.of(texts, self.catalogue.ignore, driver_encoder(self._names[0]))
+        sample = Sample.of(texts, self.catalogue.ignore, self._encoders[0].on_driver)
         themes = new_themes(sample, raised * min(1, THEME_SAMPLE / max(1, unassigned)))
         for theme in themes:
             console.warn(

@@ -6,8 +6,8 @@ from gicf_core.encoders import Encoder
 from gicf_core.errors import InputError
 from gicf_core.languages import MULTILINGUAL_ENCODER, is_mixed, language_shares, seems_english
 from gicf_jobs.topics.catalogue import Catalogue
+from gicf_jobs.topics.encoders import TOPIC_ENCODER, driver_encoder
 from gicf_jobs.topics.finding import FEWEST_CLAUSES, Sample, add_examples, find_topics
-from gicf_jobs.topics.matching import TOPIC_ENCODER, driver_encoder
 from gicf_jobs.topics.wording import find_ignored, words_of
 
 LANGUAGE_CLAUSES = 1_000
@@ -16,7 +16,7 @@ Encoders = Callable[[str], Encoder]
 
 def found(texts: Sequence[str], count: int | None, encoder: str | None, load: Encoders = driver_encoder) -> Catalogue:
     if len(texts) >= FEWEST_CLAUSES:
-        (name, foreign), ignored = _encoders(texts, encoder), find_ignored(texts)
+        (name, foreign), ignored = encoders_for(texts, encoder), find_ignored(texts)
         sample = Sample.of([*filter(seems_english, texts)] if foreign else texts, ignored, load(name))
         topics, bare = find_topics(sample, count) if len(sample.texts) >= FEWEST_CLAUSES else ([], [])
         if topics:
@@ -28,7 +28,7 @@ def found(texts: Sequence[str], count: int | None, encoder: str | None, load: En
 
 def completed(given: Catalogue, texts: Sequence[str], load: Encoders = driver_encoder) -> Catalogue:
     """With examples for the topics that have only a name."""
-    name, foreign = _encoders(texts, given.encoder)
+    name, foreign = encoders_for(texts, given.encoder)
     given = given.model_copy(update={"encoder": name, "foreign_encoder": given.foreign_encoder or foreign})
     if not (given.ignore or any(topic.examples for topic in given.topics)):
         named = {word for topic in given.topics for word in words_of(topic.name)}
@@ -37,7 +37,7 @@ def completed(given: Catalogue, texts: Sequence[str], load: Encoders = driver_en
     return add_examples(given, sample) if sample.texts else given
 
 
-def _encoders(texts: Sequence[str], named: str | None) -> tuple[str, str | None]:
+def encoders_for(texts: Sequence[str], named: str | None) -> tuple[str, str | None]:
     """The multilingual encoder groups by mood as well as by subject, so English finds the topics if there is enough."""
     if named or not is_mixed(shares := language_shares(texts[:LANGUAGE_CLAUSES])):
         return named or TOPIC_ENCODER, None

@@ -7,11 +7,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gicf_core.arrays import Floats, Ints
+from gicf_core.arrays import Floats, Ints, unit
 from gicf_core.encoders import Encoder
+from gicf_core.encoders.word_bag import WordBagEncoder
 from gicf_core.languages import UNKNOWN, language_of
 from gicf_jobs.topics.catalogue import Catalogue, Topic
-from gicf_jobs.topics.matching import VERDICTS, described, embed, means, unit
+from gicf_jobs.topics.matching import VERDICTS, described, embed, means
 from gicf_jobs.topics.wording import Words, has_subject, masker, name_topics
 
 FEWEST_CLAUSES = 20
@@ -26,6 +27,8 @@ TREE_POINTS, TREE_FEATURES = 6_000, 48
 LEAST_NAME_SIMILARITY = 0.1
 ROUNDS, CORE_SHARE = 3, 0.7
 THEME_SIMILARITY, THEME_SHARE = 0.55, 0.01
+BAG_THEME_SIMILARITY = 0.65
+"""A bag of words finds any two clauses about a fifth more alike than its teacher does."""
 EXAMPLES, BARE_EXAMPLES = 20, 10
 EXAMPLE_CHARS = 200
 
@@ -150,9 +153,9 @@ def new_themes(unassigned: Sample, complaints: int) -> list[Topic]:
     """Tight clusters among the clauses that have no topic, each a real share of all the `complaints` sampled."""
     if len(unassigned.texts) < FEWEST_CLAUSES:
         return []
-    themes = []
+    themes, least = [], BAG_THEME_SIMILARITY if isinstance(unassigned.encoder, WordBagEncoder) else THEME_SIMILARITY
     for theme in find_topics(unassigned, None)[0]:
-        near = unassigned.vectors @ means(unassigned.encoder, [theme.examples])[0] >= THEME_SIMILARITY
+        near = unassigned.vectors @ means(unassigned.encoder, [theme.examples])[0] >= least
         if near.sum() >= max(FEWEST_CLAUSES / 2, THEME_SHARE * complaints):
             themes.append(theme.model_copy(update={"examples": theme.examples[:FEWEST_MEMBERS]}))
     return themes

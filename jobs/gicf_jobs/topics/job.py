@@ -11,7 +11,9 @@ import pyarrow.parquet as pq
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
+from gicf_core.encoders import TOPICS_PART, part_of
 from gicf_core.errors import InputError
+from gicf_core.model import SentimentModel
 from gicf_core.requests import CUES, matches
 from gicf_jobs.base import console
 from gicf_jobs.base.drafts import drafting
@@ -28,6 +30,7 @@ from gicf_jobs.topics import choosing
 from gicf_jobs.topics.assigning import RAISED, TOPIC, Assigner, sample_texts, with_encoder
 from gicf_jobs.topics.catalogue import CATALOGUE_FILE, Catalogue
 from gicf_jobs.topics.summary import BLANK_GROUP, COUNTS, summarise
+from gicf_jobs.tracking.models import load_model
 from gicf_jobs.tracking.runs import Result, Run, track
 
 SAMPLED_CLAUSES = 15_000
@@ -42,7 +45,15 @@ _SUMMARY = pa.schema([*_TEXTS, *_COUNTS, *_SHARES, *_COSTS, ("quotes", pa.list_(
 _TREND = pa.schema([*_TEXTS, ("period", pa.string()), *_COUNTS, *_SHARES])
 
 
-def run(settings: Settings, scores: str, output: str, by: str | None, file: str | None, count: int | None) -> Result:
+def run(
+    settings: Settings,
+    scores: str,
+    output: str,
+    by: str | None,
+    file: str | None,
+    count: int | None,
+    model_name: str | None,
+) -> Result:
     if file and count:
         raise InputError("--count is for finding topics, and --topics gives them. Leave one out.")
     table, catalogue = open_named_scores(scores, settings.spark), Catalogue.read(file) if file else None
@@ -51,8 +62,9 @@ def run(settings: Settings, scores: str, output: str, by: str | None, file: str 
         raise InputError(
             f"{target / CATALOGUE_FILE} was edited, and would be replaced. Give it as --topics, or move it."
         )
+    model = load_model(model_name, settings) if model_name else None
     with track(settings, "topics", {"scores": table.location, "by": by, "topics": file, "count": count}) as run:
-        return {**write_topics(table, target, column, catalogue, count, settings, run), "run_id": run.id}
+        return {**write_topics(table, target, column, catalogue, count, model, settings, run), "run_id": run.id}
 
 
 def is_edited(target: Location) -> bool:
@@ -69,11 +81,14 @@ def write_topics(
     by: str | None,
     given: Catalogue | None,
     count: int | None,
+    model: SentimentModel | None,
     settings: Settings,
     run: Run,
 ) -> Result:
     """`by` is a column of the table."""
     inputs = {"scores": table.fingerprint, "by": by, "count": count, **settings.public("seed", "topics.")}
+    if model and part_of(model.files, TOPICS_PART):
+        inputs["model_id"] = model.model_id
     output = Output.read(target)
     if output and output.answers(inputs | {"given": given and given.model_dump()}) and (given or not is_edited(target)):
         console.say("topics: up to date")
@@ -81,7 +96,7 @@ def write_topics(
         console.say("topics: running")
         with run.timed("topics"), drafting(target, "topics", inputs | {"given": given and given.model_dump()}) as draft:
             edited = given is not None and is_edited(target)
-            output = draft.publish({**_fill(draft.folder, table, by, given, count, settings), "edited": edited})
+            output = draft.publish({**_fill(draft.folder, table, by, given, count, model, settings), "edited": edited})
     result = {name: output[name] for name in ("topics", "alerts", "new_themes", "assigned_share")}
     for alert in result["alerts"][:SHOWN_PROBLEMS]:
         where = f" in {alert['group']!r}" if alert["group"] else ""
@@ -99,7 +114,13 @@ def write_topics(
 
 
 def _fill(
-    folder: Location, table: ScoresTable, by: str | None, given: Catalogue | None, count: int | None, settings: Settings
+    folder: Location,
+    table: ScoresTable,
+    by: str | None,
+    given: Catalogue | None,
+    count: int | None,
+    model: SentimentModel | None,
+    settings: Settings,
 ) -> Result:
     place, text, made = table.location, table.unit, uuid.uuid4().hex
     spark = place.spark if isinstance(place, CatalogTable) else spark_for(settings.spark, folder.parent)
@@ -108,7 +129,7 @@ def _fill(
         # A kept column may have a name that these rows now need.
         taken = {name: f"source_{name}" for name in table.kept if name.lower() in (TOPIC, "kind")}
         rows, by = _with_kinds(rows.withColumnsRenamed(taken)), taken.get(by or "", by)
-        assigner = Assigner(_choose_topics(rows, text, given, count, settings))
+        assigner = Assigner(_choose_topics(rows, text, given, count, settings), model)
         tasks = max(task_slots(spark), rows.select("review_id").count() // TASK_ROWS)
         rows = assigner.assign(rows.repartition(tasks, "review_id"), text)
         if isinstance(place, CatalogTable):

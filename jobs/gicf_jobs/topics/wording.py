@@ -7,9 +7,15 @@ from functools import cache
 from importlib import resources
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from gicf_core.arrays import Floats, Ints
+from gicf_core.encoders.chunk_table import ChunkTable
 from gicf_core.languages import UNKNOWN, language_of
+from gicf_core.requests import matches
+from gicf_core.text.columns import as_column
 
 BRAND_SHARE, FEWEST_BRAND_USES, CAPITAL_SHARE = 0.004, 10, 0.15
 THING_SHARE, POINTED_SHARE = 0.03, 0.15
@@ -44,6 +50,20 @@ def tells(word: str) -> bool:
 def has_subject(text: str) -> bool:
     """False for a bare verdict, such as "Avoid!"."""
     return any(map(tells, words_of(text)))
+
+
+def have_subjects(texts: pa.Array) -> NDArray[np.bool_]:
+    """`has_subject` for many, which looks at each distinct word once."""
+    return _telling_chunks().encode(texts)[1] > 0
+
+
+@cache
+def _telling_chunks() -> ChunkTable:
+    def one_id_if_telling(chunks: Sequence[str]) -> tuple[Ints, Ints]:
+        sizes = np.fromiter(map(has_subject, chunks), np.int64, len(chunks))
+        return np.zeros(sizes.sum(), np.int32), sizes
+
+    return ChunkTable(one_id_if_telling)
 
 
 class Words:
@@ -105,6 +125,15 @@ def masker(ignored: Sequence[str]) -> Callable[[str], str]:
     spellings = "|".join(map(re.escape, sorted(ignored, key=len, reverse=True)))
     pattern = re.compile(rf"(?<!\w)(?:{spellings})(?:['’]s)?(?!\w)", re.IGNORECASE)
     return lambda text: pattern.sub("it", text)
+
+
+def mask_all(texts: pa.Array, ignored: Sequence[str]) -> pa.Array:
+    """`masker` for many. Most texts hold none of the words, and never leave Arrow."""
+    if not ignored:
+        return texts
+    holding = matches(texts, "|".join(re.sub(r"([!-/:-@[-^`{-~])", r"\\\1", word) for word in ignored))
+    masked = as_column([*map(masker(ignored), texts.filter(holding).to_pylist())])
+    return pc.replace_with_mask(texts, pa.array(holding), masked)
 
 
 def name_topics(members: Sequence[Sequence[str]], closeness: Callable[[list[str], int], Floats]) -> list[str]:

@@ -2,12 +2,15 @@
 
 import tempfile
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from importlib import resources
 from pathlib import Path
 
 from gicf_core.errors import InputError
 from gicf_core.manifest import MANIFEST_FILE
 from gicf_core.model import SentimentModel
+from gicf_jobs import __version__
 from gicf_jobs.base.installation import package_files, pinned
 from gicf_jobs.base.storage import Location
 from gicf_jobs.config import Settings
@@ -15,6 +18,8 @@ from gicf_jobs.tracking.runs import Run, connect
 
 MLFLOW_SCHEMES = ("runs:/", "models:/")
 STARTER = "starter"
+_REFERENCE_FILE = "model_uri.txt"
+_HOLDS = "gicf.holds_model"
 _LOADING_NEEDS = "ftfy mlflow nltk numba numpy onnxruntime pyarrow safetensors tokenizers torch transformers"
 
 
@@ -48,11 +53,43 @@ def _download(uri: str, folder: str) -> Path:
         raise InputError(f"Cannot fetch the model {uri}: {error}") from None
     if manifest := next(Path(folder).rglob(MANIFEST_FILE), None):
         return manifest.parent
+    if reference := next(Path(folder).rglob(_REFERENCE_FILE), None):
+        return _download(reference.read_text(), tempfile.mkdtemp(dir=folder))
     raise InputError(f"{uri} holds no gicf model.")
+
+
+def log_model_once(run: Run, model: SentimentModel) -> str:
+    """As `log_model`, unless an earlier run of the experiment holds it. `runs:/RUN/model` then refers to that."""
+    experiment = run.client.get_run(run.id).info.experiment_id
+    holding = f"tags.`{_HOLDS}` = '{model.model_id}' and tags.`gicf.version` = '{__version__}'"
+    for earlier in run.client.search_runs([experiment], holding, max_results=1):
+        if _still_exists(uri := earlier.data.tags["gicf.model_uri"]):
+            with _as_pyfunc(model, stored_at=uri) as folder:
+                (folder / _REFERENCE_FILE).write_text(uri)
+                run.client.log_artifacts(run.id, str(folder), "model")
+            run.set_tags({"gicf.model_id": model.model_id, "gicf.model_uri": uri})
+            return str(uri)
+    return log_model(run, model)
+
+
+def _still_exists(uri: str) -> bool:
+    import mlflow
+
+    with suppress(mlflow.exceptions.MlflowException, OSError):
+        if uri.startswith("models:/"):  # A deleted model keeps its files for a while.
+            connect().get_logged_model(uri.removeprefix("models:/"))
+        return bool(mlflow.artifacts.list_artifacts(uri))
+    return False
 
 
 def log_model(run: Run, model: SentimentModel) -> str:
     """Log a pyfunc with a signature, and return its URI."""
+    with _as_pyfunc(model) as folder:
+        return _upload(run, folder, model.model_id)
+
+
+@contextmanager
+def _as_pyfunc(model: SentimentModel, stored_at: str | None = None) -> Iterator[Path]:
     import mlflow
     from mlflow.models import ModelSignature
     from mlflow.types import ColSpec, ParamSchema, ParamSpec, Schema
@@ -65,19 +102,20 @@ def log_model(run: Run, model: SentimentModel) -> str:
     with tempfile.TemporaryDirectory() as temporary, warnings.catch_warnings():
         warnings.simplefilter("ignore")
         folder = Path(temporary)
-        Location.parse(folder / "model").write_files(model.files)
+        Location.parse(folder / "model").write_files({} if stored_at else model.files)
         Location.parse(folder).write_files(package_files("gicf_core"))
         (folder / "gicf_pyfunc.py").write_bytes((resources.files(__package__) / "pyfunc.py").read_bytes())
         mlflow.pyfunc.save_model(
             str(folder / "pyfunc"),
             python_model=str(folder / "gicf_pyfunc.py"),
-            artifacts={"model": str(folder / "model")},
+            artifacts=None if stored_at else {"model": str(folder / "model")},
+            model_config={"model_uri": stored_at} if stored_at else None,
             code_paths=[str(folder / "gicf_core")],
             signature=signature,
             pip_requirements=[pinned(name) for name in _LOADING_NEEDS.split()],
             metadata={"gicf_model_id": model.model_id},
         )
-        return _upload(run, folder / "pyfunc", model.model_id)
+        yield folder / "pyfunc"
 
 
 def _upload(run: Run, folder: Path, model_id: str) -> str:
@@ -97,5 +135,5 @@ def _upload(run: Run, folder: Path, model_id: str) -> str:
         run.client.finalize_logged_model(logged.model_id, "READY")
         run.client.log_outputs(run.id, [mlflow.entities.LoggedModelOutput(logged.model_id, step=0)])
         uri = str(logged.model_uri)
-    run.set_tags({"gicf.model_id": model_id, "gicf.model_uri": uri})
+    run.set_tags({"gicf.model_id": model_id, "gicf.model_uri": uri, _HOLDS: model_id})
     return uri

@@ -1,13 +1,17 @@
 """The MLflow model, logged as code. It runs wherever the model is loaded, with only gicf_core beside it."""
 
+import tempfile
 import warnings
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from mlflow.artifacts import download_artifacts
 from mlflow.models import set_model
 from mlflow.pyfunc.model import PythonModel
 
 from gicf_core import SentimentModel
+from gicf_core.manifest import MANIFEST_FILE
 
 with warnings.catch_warnings(record=True):  # MLflow asks for the type hint that `predict` must not have.
 
@@ -18,7 +22,12 @@ with warnings.catch_warnings(record=True):  # MLflow asks for the type hint that
         """
 
         def load_context(self, context: Any) -> None:
-            self.model = SentimentModel.load(context.artifacts["model"])
+            if "model" in (context.artifacts or {}):
+                self.model = SentimentModel.load(context.artifacts["model"])
+                return
+            with tempfile.TemporaryDirectory() as folder:  # An earlier run logged the same model.
+                download_artifacts(context.model_config["model_uri"], dst_path=folder)
+                self.model = SentimentModel.load(next(Path(folder).rglob(MANIFEST_FILE)).parent)
 
         def predict(self, context: Any, model_input, params: dict[str, Any] | None = None) -> Any:  # type: ignore[no-untyped-def]
             """`model_input` has no type hint, or MLflow would hold callers to it."""

@@ -2,8 +2,10 @@
 
 from collections.abc import Collection, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from itertools import compress
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.types import StructType
@@ -15,7 +17,7 @@ from gicf_jobs.inference.writing import DataFile
 FILE_NAME = "_metadata.file_name"
 """Spark's and deltalake's writers put a UUID in each name, so the name identifies the file."""
 _PARALLEL_READS = 16
-_BROADCAST_ROWS = 500_000
+BROADCAST_ROWS = 500_000
 
 
 def whole_files(locations: Iterable[Location]) -> list[DataFile]:
@@ -30,6 +32,20 @@ def _described(location: Location) -> DataFile | None:
             return DataFile(location, content.size(), pq.read_metadata(content).num_rows)
     except (FileNotFoundError, pa.ArrowInvalid):
         return None
+
+
+def maybe_holding(files: Sequence[DataFile], ids: pa.Array) -> list[DataFile]:
+    """Those that have one of these reviews. Only the distinct ids are looked at, which Spark cannot do."""
+
+    def may_hold(file: DataFile) -> bool:
+        with file.location.open() as content:
+            rows = pq.ParquetFile(content, read_dictionary=["review_id"]).read(["review_id"], use_threads=False)
+        own = pa.chunked_array([part.dictionary.cast(pa.string()) for part in rows["review_id"].chunks], pa.string())
+        # Format 1 may hold the review `100` as `100.0`.
+        return bool(pc.any(pc.is_in(ids, own)).as_py() or pc.any(pc.match_substring(own, ".0")).as_py())
+
+    with ThreadPoolExecutor(_PARALLEL_READS) as pool:
+        return list(compress(files, pool.map(may_hold, files)))
 
 
 def named(files: Iterable[DataFile], names: Collection[str]) -> list[DataFile]:
@@ -53,7 +69,7 @@ def no_rows(spark: SparkSession, schema: StructType | str) -> DataFrame:
 
 def as_lookup(frame: DataFrame, rows: int) -> DataFrame:
     """For the small side of a join, whose size Spark cannot guess: a broadcast saves shuffling the text."""
-    return frame.hint("broadcast") if rows <= _BROADCAST_ROWS else frame
+    return frame.hint("broadcast") if rows <= BROADCAST_ROWS else frame
 
 
 def write_files(frame: DataFrame, folder: Location) -> list[DataFile]:

@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
-from pyspark.sql import DataFrame
+import pyarrow as pa
+from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 from gicf_core.errors import InputError
@@ -24,7 +25,17 @@ from gicf_jobs.spark.session import spark_progress
 from gicf_jobs.warehouse import guards
 from gicf_jobs.warehouse import plan as states
 from gicf_jobs.warehouse.comparison import Comparison, Outcome, Request, read_source
-from gicf_jobs.warehouse.files import FILE_NAME, as_lookup, check_rows, count_rows, read_files, whole_files, write_files
+from gicf_jobs.warehouse.files import (
+    BROADCAST_ROWS,
+    FILE_NAME,
+    as_lookup,
+    check_rows,
+    count_rows,
+    maybe_holding,
+    read_files,
+    whole_files,
+    write_files,
+)
 from gicf_jobs.warehouse.last_night import LastNight, Part, Unchanged
 from gicf_jobs.warehouse.layout import UPDATED
 from gicf_jobs.warehouse.parts import count_parts, with_unchanged
@@ -85,14 +96,27 @@ def _compared_with(request: Request, unchanged: Unchanged, run_id: str, started:
     )
     with work.kept_on_failure(), spark_progress(spark, "rescore"):
         finished = work.finished_earlier()
-        stored = read_files(spark, table.files, _STORED).selectExpr("*", f"{FILE_NAME} as file")
         if unchanged.parts:
-            ids = as_lookup(reviews.frame.select("review_id"), reviews.rows - sum(group.rows for group in unread))
-            stored = stored.join(ids.toDF("given"), F.expr(f"{whole_id('review_id')} = given"), "left_semi")
+            stored = _stored_like(reviews.frame, reviews.rows - sum(group.rows for group in unread), table.files)
+        else:
+            stored = _stored(spark, table.files)
         removals = read_removals(spark, table)
         with planned(reviews.frame, stored, finished, removals, layout, model_id, request.snapshot) as own:
             plan = with_unchanged(own, unchanged) if unchanged.parts else own
             yield _Rescoring(request, reviews, layout, plan, started, unchanged, work, finished) if plan else None
+
+
+def _stored(spark: SparkSession, files: list[DataFile]) -> DataFrame:
+    return read_files(spark, files, _STORED).selectExpr("*", f"{FILE_NAME} as file")
+
+
+def _stored_like(reviews: DataFrame, count: int, files: list[DataFile]) -> DataFrame:
+    """The table's rows that have these reviews' ids."""
+    ids = reviews.selectExpr("review_id as given")
+    if count <= BROADCAST_ROWS:
+        files = maybe_holding(files, pa.array([given for (given,) in ids.collect()], pa.string()))
+    same_id = F.expr(f"{whole_id('review_id')} = given")
+    return _stored(reviews.sparkSession, files).join(as_lookup(ids, count), same_id, "left_semi")
 
 
 @dataclass(frozen=True)

@@ -47,7 +47,6 @@ def run(
         table = replace(table, unit=unit)
     if table.topics and not topics:
         raise InputError(f"{table.name} has topics, which new rows would lack. Give its topics.yaml as --topics.")
-    assigner = Assigner.open(topics, table.unit, settings)
     wanted, source = request_as_recorded(settings.input, table.record, snapshot, own_columns(table.unit)), None
     with _unless_no_arrivals(snapshot):
         source = open_requested(name, wanted)
@@ -55,6 +54,7 @@ def run(
         check_apart(table.location, source.locations if source else [])
         table.check_committable()
     model = load_model(model_name, settings)
+    assigner = Assigner.open(topics, table.unit, settings, model)
     if not snapshot:
         guards.check_arrivals(table, model.model_id, wanted.settings)
 

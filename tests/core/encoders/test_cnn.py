@@ -51,7 +51,7 @@ def test_the_chunk_table_matches_plain_tokenising_even_as_it_overflows(batches):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(chunk_table, "MIN_SLOTS", 8)
         patch.setattr(chunk_table, "MAX_CHUNKS", 10)
-        table = chunk_table.ChunkTable(vocabulary)
+        table = chunk_table.ChunkTable(vocabulary.encode_chunks)
         for sentences in batches:
             for quick, plain in zip(table.encode(sentences), vocabulary.encode(sentences), strict=True):
                 assert quick.tolist() == plain.tolist()

@@ -139,6 +139,7 @@ def test_skewed_ratings_teach_accurate_and_fast_both_classes(gicf, tiny_encoder,
     ]
     options += ["--set", "encoder.tune_layers=1"]
     probes = ["The screen is great.", "The screen is awful.", "The screen is lovley.", "The screen is awfull."]
+    encoder = shutil.copytree(tiny_encoder, tmp_path / "topic-encoder")
 
     gicf("run", *options)
     accurate = SentimentModel.load(tmp_path / "work" / "model")
@@ -146,10 +147,22 @@ def test_skewed_ratings_teach_accurate_and_fast_both_classes(gicf, tiny_encoder,
     assert (accurate.score_reviews(probes[:2], "review")["verdict"].to_numpy() > 0.5).tolist() == [True, False]
     assert (accurate.score_sentences(probes[:2]) > 0.5).tolist() == [True, False]
 
-    summary = gicf("run", *options, "--preset", "fast", "--set", "pretrain.steps=150")
+    summary = gicf(
+        "run", *options, "--preset", "fast", "--set", "pretrain.steps=150", "--set", f"topics.encoder={encoder}"
+    )
     assert jobs_run(summary) == {"teach", "pretrain", "embed", "train"}  # The accurate model is the teacher.
     fast = SentimentModel.load(tmp_path / "work" / "model")
     assert (fast.score_sentences(probes) > 0.5).tolist() == [True, False, True, False]
+
+    shutil.rmtree(encoder)  # The model now assigns topics by itself.
+    topics = [{"name": thing, "examples": [f"The {thing} is poor."]} for thing in ("battery", "coffee", "room")]
+    (file := tmp_path / "topics.yaml").write_text(json.dumps({"encoder": str(encoder), "topics": topics}))
+    few = write_reviews(tmp_path / "few.jsonl", [(3, "The room is lovely but the coffee is awful. Avoid!")])
+    own = ["--model", tmp_path / "work" / "model", "--topics", file]
+    gicf("score", *own, "--input", few, "--output", tmp_path / "scores", "--unit", "clause")
+    gicf("topics", *own, "--scores", tmp_path / "scores", "--output", tmp_path / "topics")
+    for table in ("scores", "topics/mentions"):
+        assert pq.read_table(tmp_path / table)["topic"].to_pylist() == ["room", "coffee", None]
 
 
 @pytest.mark.parametrize(

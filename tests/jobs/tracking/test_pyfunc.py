@@ -7,6 +7,9 @@ import sys
 import pytest
 
 from gicf_core import SentimentModel
+from gicf_jobs.config import Settings
+from gicf_jobs.tracking.models import load_model, log_model_once
+from gicf_jobs.tracking.runs import connect, track
 
 TEXTS = ["Great sound.", "It broke.", "It is blue."]
 PREDICT = """
@@ -50,3 +53,20 @@ def test_a_model_logged_in_format_1_still_predicts(paper_model, gicf, tmp_path):
     stored, logged = json.loads((paper_model.parent / "scores.json").read_text()), paper_model.parent / "mlflow"
     assert predict(str(logged), stored["sentences"], tmp_path)["list"] == pytest.approx(stored["scores"], abs=1e-5)
     assert gicf("explain", "--model", logged / "artifacts" / "model", "Fine.")["model_id"] == stored["model_id"]
+
+
+def test_a_model_is_stored_once_and_later_runs_refer_to_it(scaled_model, tmp_path):
+    model, client = SentimentModel.load(scaled_model(1.25)), connect()
+
+    def logged():
+        with track(Settings(), "run") as run:
+            return run.id, log_model_once(run, model)
+
+    (_, first), (later, again) = logged(), logged()
+    assert again == first
+    assert "model/artifacts" not in [each.path for each in client.list_artifacts(later, "model")]
+    assert load_model(f"runs:/{later}/model").model_id == model.model_id
+    assert predict(f"runs:/{later}/model", TEXTS, tmp_path)["list"] == pytest.approx(model.score_sentences(TEXTS))
+
+    client.delete_logged_model(first.removeprefix("models:/"))
+    assert first != logged()[1] == logged()[1]

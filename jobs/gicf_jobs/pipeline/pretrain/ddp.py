@@ -22,8 +22,9 @@ from gicf_core.networks.pretraining import Plan, Pretrainer
 from gicf_jobs.base import console
 from gicf_jobs.base.storage import Location
 from gicf_jobs.pipeline.pools import Share
+from gicf_jobs.spark.gpus import assigned_gpu, task_device
 from gicf_jobs.spark.session import watching
-from gicf_jobs.spark.workers import assigned_gpu, map_batches, task_device, task_threads
+from gicf_jobs.spark.workers import map_batches, task_threads
 
 ATTEMPTS = 3
 """Spark does not retry a final barrier stage, so the driver does, from the last checkpoint."""

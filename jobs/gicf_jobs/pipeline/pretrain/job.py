@@ -6,10 +6,9 @@ from gicf_core.encoders import Files, Precision, check_precision, read_config
 from gicf_core.errors import InputError
 from gicf_jobs.base import console
 from gicf_jobs.base.drafts import Draft
-from gicf_jobs.base.outputs import identity
-from gicf_jobs.base.storage import Location
+from gicf_jobs.base.outputs import folder_state, identity
 from gicf_jobs.pipeline.context import Context, Job
-from gicf_jobs.spark.workers import cluster_has_gpus, gpu_task_slots
+from gicf_jobs.spark.gpus import cluster_has_gpus, gpu_task_slots, local_gpus
 from gicf_jobs.tracking.runs import thin_curve
 
 MAX_DEFAULT_WORKERS = 8
@@ -24,7 +23,7 @@ def inputs(context: Context) -> dict[str, Any]:
     found |= context.settings.public("preset")
     if settings.preset == "accurate":
         found |= context.settings.public("encoder.", "precision") | {
-            "encoder.files": _folder_state(settings.encoder.name),
+            "encoder.files": folder_state(settings.encoder.name),
             "encoder.name": context.encoder.name,
         }
     if settings.preset != "accurate" or settings.encoder.tune_layers:
@@ -83,18 +82,12 @@ def _resolve_precision(context: Context, files: Files) -> Precision:
     if asked != "auto":
         check_precision(files, asked)
         return asked
-    if cluster_has_gpus(context.spark):
+    if cluster_has_gpus(context.spark) or local_gpus(context.spark):
         return "float16"
     if "int8" not in offered:
         console.warn("This encoder does not convert well to int8, so it runs in float32, which is slower.")
         return "float32"
     return "int8"
-
-
-def _folder_state(name: str) -> str | None:
-    """Changes when an encoder given as a folder does."""
-    entries = [] if "://" in name or not Location.parse(name).is_folder() else Location.parse(name).entries()
-    return identity([(entry.name, info.size, info.mtime_ns) for entry, info in entries]) if entries else None
 
 
 JOB = Job("pretrain", "encoder", inputs, run, resumable=True)

@@ -1,0 +1,33 @@
+"""The sum of a sentence's word vectors: a stand-in for a similarity encoder, at a microsecond or two a sentence."""
+
+import numpy as np
+from safetensors.numpy import load
+
+from gicf_core.arrays import Floats, Ints
+from gicf_core.compiling import compiled
+from gicf_core.encoders import WEIGHTS_FILE, Files, read_config
+from gicf_core.encoders.chunk_table import ChunkTable
+from gicf_core.text.columns import Texts
+from gicf_core.text.vocabulary import Vocabulary
+
+
+class WordBagEncoder:
+    def __init__(self, files: Files) -> None:
+        self._tokens = ChunkTable(Vocabulary(read_config(files)["words"], "literal").encode_chunks)
+        self._table = load(files[WEIGHTS_FILE])["words"].astype(np.float32)
+
+    def encode(self, sentences: Texts) -> Floats:
+        return _add_up(self._table, *self._tokens.encode(sentences))
+
+
+@compiled
+def _add_up(table: Floats, ids: Ints, sizes: Ints) -> Floats:
+    sums, first = np.zeros((len(sizes), table.shape[1]), np.float32), 0
+    for sentence in range(len(sizes)):
+        total = sums[sentence]
+        for word in ids[first : first + sizes[sentence]]:
+            row = table[word]
+            for index in range(len(row)):
+                total[index] += row[index]
+        first += sizes[sentence]
+    return sums

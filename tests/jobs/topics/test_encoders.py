@@ -1,0 +1,50 @@
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from gicf_core.arrays import unit
+from gicf_core.encoders import TOPICS_PART, Runtime, load_encoder, part_of
+from gicf_core.text.columns import as_column
+from gicf_core.text.splitting import Splitter
+from gicf_core.text.tokens import tokeniser
+from gicf_jobs.topics.distilling import distil_topics
+from gicf_jobs.topics.encoders import TOPIC_ENCODER, driver_encoder, fetch_encoder
+from gicf_jobs.topics.wording import has_subject, have_subjects, mask_all, masker
+
+PIECES = ["app", "App's", "c++", "a.b", "axb", "(x", "Żabka", "żABKA", "bad", "battery", "7", "é", " ", "\t", "-", "\\"]
+
+
+@given(st.lists(st.lists(st.sampled_from(PIECES)).map("".join)), st.lists(st.sampled_from(PIECES), max_size=3))
+def test_many_texts_are_masked_and_judged_as_each_would_be(texts, ignored):
+    assert mask_all(as_column(texts), ignored).to_pylist() == [*map(masker(ignored), texts)]
+    assert have_subjects(as_column(texts)).tolist() == [*map(has_subject, texts)]
+
+
+def test_a_converted_encoder_is_kept_for_the_next_process(tiny_encoder):
+    files, _ = fetch_encoder(str(tiny_encoder))
+    code = "import sys; from gicf_jobs.topics.encoders import fetch_encoder as f; "
+    code += "print(len(f(sys.argv[1])[0]['encoder.onnx']), 'torch' in sys.modules)"
+    printed = subprocess.check_output([sys.executable, "-c", code, tiny_encoder], text=True)
+    assert printed.split() == [str(len(files["encoder.onnx"])), "False"]
+
+
+@pytest.mark.slow
+def test_the_stand_in_finds_new_sentences_alike_where_its_teacher_does(sample_reviews):
+    reviews = [json.loads(line)["text"] for line in sample_reviews.read_text().splitlines()]
+    sentences = list(dict.fromkeys(Splitter().split_all(reviews).texts.to_pylist()))
+    taught, new = sentences[100:], sentences[:100]
+    words = sorted(set(" ".join(map(tokeniser("literal"), sentences)).split()))
+    bag = load_encoder(part_of(distil_topics(taught, words, None), TOPICS_PART), Runtime())
+    vectors = [unit(encoder.encode(new)) for encoder in (bag, driver_encoder(TOPIC_ENCODER))]
+    alike = [(each @ each.T)[np.triu_indices(len(new), 1)] for each in vectors]
+    assert np.corrcoef(alike)[0, 1] > 0.7
+
+
+def test_a_model_goes_without_the_stand_in_if_there_is_no_teacher(tmp_path, capsys):
+    assert distil_topics(["Good value."], ["good"], str(tmp_path)) == {}
+    assert "with their own encoder" in capsys.readouterr().err
