@@ -17,7 +17,7 @@ TARGETS = {
     "paper": (85.5, 87, 84.5, None, None, 87.5),
 }
 CLAUSE_TARGETS = (68, 67, 56, 78, 75)
-CASCADE_SHARE = 0.4
+CASCADE_SHARE = 0.45
 TITLES = {"cascade": f"`accurate`, `cascade.share={CASCADE_SHARE}`"}
 METHODS = {
     "bow_reviews": "Bag of words, by review",

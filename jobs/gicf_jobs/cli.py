@@ -5,6 +5,8 @@ module of `commands/` as `commands/scoring.py` does, and list a new module below
 only when it runs, so that `--help` answers at once.
 """
 
+import atexit
+import gc
 import io
 import os
 import signal
@@ -31,6 +33,9 @@ for group in (training, scoring, warehouse, answers, evaluating, comparing):
 def main() -> None:
     # Schedulers stop a job with SIGTERM; as an exception it lets the MLflow run end as FAILED.
     signal.signal(signal.SIGTERM, _stop)
+    # Most objects come from imports and never die. Looking through them again and again costs a short job seconds.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):  # A scheduler's locale may have no emoji.
         sys.stdout.reconfigure(errors="replace")
     try:

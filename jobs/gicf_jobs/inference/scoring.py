@@ -76,12 +76,18 @@ class _Scoring:
 
 
 class Scorer:
-    """Ships a model once, for any number of frames."""
+    """Ships a model once, for any number of frames, unless it is already `shipped`."""
 
     def __init__(
-        self, spark: SparkSession, model: SentimentModel, unit: Unit = "sentence", fields: Sequence[str] = ()
+        self,
+        spark: SparkSession,
+        model: SentimentModel,
+        unit: Unit = "sentence",
+        fields: Sequence[str] = (),
+        shipped: Shipped[SentimentModel] | None = None,
     ) -> None:
-        self.model, self.unit, self.shipped, self._fields = model, unit, ship_model(spark, model), fields
+        self.model, self.unit, self._fields = model, unit, fields
+        self.shipped = shipped or ship_model(spark, model)
 
     def write(
         self, reviews: DataFrame, kept: Sequence[str], rejects: Rejects, folder: Location, assigner: Assigning | None

@@ -21,9 +21,10 @@ from gicf_jobs.sources.settings import Request
 from gicf_jobs.sources.source import Source, open_requested
 from gicf_jobs.spark.access import spark_for
 from gicf_jobs.spark.session import for_input, spark_progress, start_spark, starts_own_jvm, task_slots
+from gicf_jobs.spark.workers import loading_meanwhile, ship_model
 from gicf_jobs.topics.assigning import Assigner, own_columns
 from gicf_jobs.tracking.models import load_model
-from gicf_jobs.tracking.runs import Result, Run, importing_meanwhile, track
+from gicf_jobs.tracking.runs import Result, Run, connecting_meanwhile, track
 
 ONE_TASK_CHARS = 2_000_000
 """A CNN scores this much sooner than a second worker starts."""
@@ -39,7 +40,7 @@ def run(
     assigner = Assigner.open(topics, unit, settings, model)
     settings = settings.model_copy(update={"spark": for_input(settings.spark, source.local_bytes())})
     if starts_own_jvm(settings.spark):
-        with importing_meanwhile(), suppress(GicfError):  # A failure is repeated below, where MLflow records it.
+        with connecting_meanwhile(), suppress(GicfError):  # A failure is repeated below, where MLflow records it.
             start_spark(settings.spark)
     with track(settings, "score", {"model": model_name, "unit": unit}, model) as run:
         with run.timed("score"):
@@ -89,9 +90,10 @@ def score(
     with drafting(target, "score", inputs(model, source, settings, unit)) as draft:
         _check_replaceable(target, overwrite)  # Another run may have finished since the first look.
         spark = spark_for(settings.spark, target)
-        reviews = take_in(spark, source)
+        with loading_meanwhile(spark, shipped := ship_model(spark, model)):
+            reviews = take_in(spark, source)
         rejects = Rejects(draft.folder / REJECTED_FOLDER / run.id, settings.input.max_sentences)
-        scorer = Scorer(spark, model, unit, reviews.columns.texts)
+        scorer = Scorer(spark, model, unit, reviews.columns.texts, shipped)
         with spark_progress(spark, "score"):
             even, tasks = reviews.accepted, scorer.shipped.tasks_for(spark, reviews.text_chars)
             is_slow = scorer.shipped.is_transformer or (assigner and assigner.is_transformer)

@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
@@ -13,7 +15,7 @@ from pyspark.sql.types import StructType
 from gicf_core.encoders import Files, Precision, Runtime, read_config
 from gicf_core.model import SentimentModel
 from gicf_jobs.spark.artifacts import Artifact, send_files
-from gicf_jobs.spark.gpus import cluster_has_gpus, gpu_profile, gpu_task_slots, local_gpus, task_device
+from gicf_jobs.spark.gpus import cluster_has_gpus, gpu_profile, gpu_task_slots, is_local, local_gpus, task_device
 from gicf_jobs.spark.session import is_remote, task_slots
 
 if TYPE_CHECKING:
@@ -85,6 +87,24 @@ class Shipped(Generic[Loaded]):
         if self.wants_gpu and cluster_has_gpus(spark):
             task_chars = CNN_TASK_CHARS // 10
         return slots * math.ceil(max(at_least, text_chars / task_chars) / slots)
+
+
+@contextmanager
+def loading_meanwhile(spark: SparkSession, shipped: Shipped[SentimentModel]) -> Iterator[None]:
+    """A new JVM spends seconds of one core on its first plans. In local mode, the workers load the model on the others."""
+
+    def load(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        shipped.get().score_reviews(["Good."])
+        return iter(batches)
+
+    def run() -> None:
+        tasks = spark.range(workers := min(2, task_slots(spark)), numPartitions=workers)
+        tasks.mapInArrow(load, "id long").collect()
+
+    with ThreadPoolExecutor(1) as background:
+        if is_local(spark):
+            background.submit(run)  # A failure comes again in the real tasks.
+        yield
 
 
 def ship_model(spark: SparkSession, model: SentimentModel) -> Shipped[SentimentModel]:

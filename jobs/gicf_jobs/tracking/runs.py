@@ -57,12 +57,12 @@ def connect() -> MlflowClient:
 
 
 @contextmanager
-def importing_meanwhile() -> Iterator[None]:
-    """MLflow takes seconds to import, which the caller can spend waiting for a JVM."""
+def connecting_meanwhile() -> Iterator[None]:
+    """MLflow takes seconds to import and open, which the caller can spend waiting for a JVM. A failure comes again."""
     _prepare(tracking_uri())
     import_module("pandas")  # Spark imports it too, and two threads must not do so at once.
     with ThreadPoolExecutor(1) as background:
-        background.submit(import_module, "mlflow")
+        background.submit(connect)
         yield
 
 
