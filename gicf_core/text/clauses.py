@@ -4,8 +4,9 @@ In a language whose words are not listed here, a clause is the sentence.
 """
 
 import re
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import groupby, pairwise
+from itertools import islice, pairwise
 
 import numpy as np
 import pyarrow as pa
@@ -14,16 +15,11 @@ import pyarrow.compute as pc
 from gicf_core.arrays import Ints
 from gicf_core.text.columns import Sentences, as_column
 from gicf_core.text.markup import Markup
+from gicf_core.text.openings import find_openings
 
 
 def _any(words: str) -> str:
     return "(?:" + "|".join(word.replace("_", " ") for word in words.split()) + ")"
-
-
-def _by_first_letter(words: str) -> str:
-    """As `_any`, but quicker to fail."""
-    groups = groupby(sorted(words.split()), lambda word: word[0])
-    return "|".join(first + _any(" ".join(word[1:] for word in group)) for first, group in groups)
 
 
 _ALWAYS = (
@@ -60,15 +56,15 @@ CONTRAST = rf"^\W*(?:{_any(f'{_ALWAYS} {_AFTER_COMMA}'.replace(' only', ''))}|{_
 
 # This and the other compiled patterns read lower case, which is several times quicker than ignoring case.
 _BOUNDARY = re.compile(
-    rf"[ ,—-](?:(?<=[^a-z] )|(?<=[,—-])|(?<=and )|(?=\(|{_by_first_letter(f'and however {_ALWAYS} {_HINTS}')}))"
-    rf"(?:(?<= )(?P<contrast>{_any(_ALWAYS)}\b)|(?<= )(?P<hinted>{_any(_HINTS)}\b)"
+    rf"(?<= )(?P<contrast>{_any(_ALWAYS)}\b)|(?<= )(?P<hinted>{_any(_HINTS)}\b)"
     rf"|(?:(?<=[,;] )|(?<=\.\. )|(?<=… )|(?<=and ))(?P<pause>{_any(_AFTER_COMMA)}\b)|(?:(?<=\w,)(?=but\b)"
     rf"|(?<=\w )(?=however (?:the|it|i|we|they|my)\b))(?P<tight>\w+)"
     rf"|(?:(?<=; )|(?<= [-–—] )|(?<= -- )|(?<=\w—)|(?<=\w--))(?P<mark>\w)"
     rf"|(?<= )(?P<aside>\((?=(?:{_STATEMENT})|(?:but|although|though) ))"
-    rf"|(?:(?<= )(?=and )|(?<=, ))(?P<statement>(?:and )?(?:{_STATEMENT})|(?<=, ){_BARE_STATEMENT}))"
+    rf"|(?:(?<= )(?=and )|(?<=, ))(?P<statement>(?:and )?(?:{_STATEMENT})|(?<=, ){_BARE_STATEMENT})"
 )
-"""A match starts one character before its clause. The first line only spares most words the rest."""
+_OPENING_WORDS = f"and however {_ALWAYS} {_HINTS}"
+"""The only ones that start a clause with no mark or "and" before them."""
 _SCREEN = (
     rf"{_any(f'{_ALWAYS} {_AFTER_COMMA} {_CONCESSIONS} {_HINTS}')}[ ,]|;|\(|—|--| [-–] |(?:,"
     rf"| and) (?:{_STATEMENT})|, {_BARE_STATEMENT}"
@@ -106,17 +102,17 @@ def split_clauses(sentences: Sentences, markup: Markup) -> Clauses:
     owners, doubtful = np.repeat(np.arange(len(sentences.sizes)), sentences.sizes), np.flatnonzero(screened)
     held, places = np.unique(owners[doubtful], return_inverse=True)
     reviews, counts, spans = sentences.reviews.take(held).to_pylist(), np.ones(len(owners), dtype=np.int64), []
-    for index, place, start, end in zip(
-        *(each.tolist() for each in (doubtful, places, sentences.starts[doubtful], sentences.ends[doubtful])),
-        strict=True,
+    firsts, lasts = sentences.starts[doubtful].tolist(), sentences.ends[doubtful].tolist()
+    written = [reviews[place][start:end] for place, start, end in zip(places.tolist(), firsts, lasts, strict=True)]
+    masked = [*map(markup.mask, written)]
+    for index, start, text, bare, cuts in zip(
+        doubtful.tolist(), firsts, written, masked, find_cuts(masked), strict=True
     ):
-        written = reviews[place][start:end]
-        masked = markup.mask(written)
-        if cuts := find_cuts(masked):
+        if cuts:
             counts[index] = len(cuts) + 1
-            for first, following in pairwise([0, *cuts, len(written)]):
-                last = first + len(masked[first:following].rstrip())
-                spans.append((start + first, start + last, markup.clean(written[first:last])))
+            for first, following in pairwise([0, *cuts, len(text)]):
+                last = first + len(bare[first:following].rstrip())
+                spans.append((start + first, start + last, markup.clean(text[first:last])))
 
     picks = np.repeat(np.arange(len(counts)), counts)
     starts, ends, is_cut = sentences.starts[picks], sentences.ends[picks], counts[picks] > 1
@@ -133,14 +129,22 @@ def without_connectives(clauses: pa.Array) -> pa.Array:
     return pc.replace_substring_regex(clauses, edges, "")
 
 
-def find_cuts(sentence: str) -> list[int]:
-    """Where each clause but the first starts."""
-    if not sentence.isprintable():
-        sentence = re.sub(r"\s", " ", sentence)
-    sentence = sentence.replace("İ", "i").lower()  # The one letter whose lower case is longer.
+def find_cuts(sentences: Sequence[str]) -> list[list[int]]:
+    """For each sentence, where each clause but the first starts."""
+    spaced = (each if each.isprintable() else re.sub(r"\s", " ", each) for each in sentences)
+    lower = [each.replace("İ", "i").lower() for each in spaced]  # The one letter whose lower case is longer.
+    openings, counts = find_openings(lower, _OPENING_WORDS)
+    unread = iter(openings.tolist())
+    return [_cuts(sentence, islice(unread, count)) for sentence, count in zip(lower, counts.tolist(), strict=True)]
+
+
+def _cuts(sentence: str, openings: Iterable[int]) -> list[int]:
     cuts: list[int] = []
-    for found in _BOUNDARY.finditer(sentence):
-        at = found.start() + 1
+    passed = 0
+    for at in openings:
+        if at < passed or not (found := _BOUNDARY.match(sentence, at)):
+            continue
+        passed = found.end()
         cuts = cuts or _after_concession(sentence, at)
         before = sentence[max(cuts[-1] if cuts else 0, at - _LOOK_CHARS) : at]
         if _is_boundary(found.lastgroup, before, sentence[at : at + _LOOK_CHARS]):

@@ -49,7 +49,7 @@ def _naming(pattern: re.Pattern[str], sentence: str) -> list[str]:
     """The clauses that hold the name. No clause ends inside it."""
     if not (names := [found.span() for found in pattern.finditer(sentence)]):
         return []
-    cuts = [cut for cut in find_cuts(sentence) if not any(start < cut < end for start, end in names)]
+    cuts = [cut for cut in find_cuts([sentence])[0] if not any(start < cut < end for start, end in names)]
     clauses = (sentence[start:end].strip() for start, end in pairwise([0, *cuts, len(sentence)]))
     return [clause for clause in clauses if pattern.search(clause)]
 

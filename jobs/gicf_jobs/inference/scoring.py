@@ -76,18 +76,12 @@ class _Scoring:
 
 
 class Scorer:
-    """Ships a model once, for any number of frames, unless it is already `shipped`."""
+    """Ships a model once, for any number of frames."""
 
     def __init__(
-        self,
-        spark: SparkSession,
-        model: SentimentModel,
-        unit: Unit = "sentence",
-        fields: Sequence[str] = (),
-        shipped: Shipped[SentimentModel] | None = None,
+        self, spark: SparkSession, model: SentimentModel, unit: Unit = "sentence", fields: Sequence[str] = ()
     ) -> None:
-        self.model, self.unit, self._fields = model, unit, fields
-        self.shipped = shipped or ship_model(spark, model)
+        self.model, self.unit, self.shipped, self._fields = model, unit, ship_model(spark, model), fields
 
     def write(
         self, reviews: DataFrame, kept: Sequence[str], rejects: Rejects, folder: Location, assigner: Assigning | None

@@ -1,6 +1,5 @@
 """The score job: every sentence, clause or review of a source, as a Parquet table."""
 
-from contextlib import suppress
 from typing import Any
 
 from gicf_core.errors import GicfError, InputError
@@ -20,11 +19,11 @@ from gicf_jobs.sources.reviews import Reviews, take_in
 from gicf_jobs.sources.settings import Request
 from gicf_jobs.sources.source import Source, open_requested
 from gicf_jobs.spark.access import spark_for
-from gicf_jobs.spark.session import for_input, spark_progress, start_spark, starts_own_jvm, task_slots
-from gicf_jobs.spark.workers import loading_meanwhile, ship_model
+from gicf_jobs.spark.session import for_input, spark_progress, task_slots
+from gicf_jobs.spark.workers import loading_meanwhile
 from gicf_jobs.topics.assigning import Assigner, own_columns
 from gicf_jobs.tracking.models import load_model
-from gicf_jobs.tracking.runs import Result, Run, connecting_meanwhile, track
+from gicf_jobs.tracking.runs import Result, Run, start_beside_spark, track
 
 ONE_TASK_CHARS = 2_000_000
 """A CNN scores this much sooner than a second worker starts."""
@@ -39,9 +38,7 @@ def run(
     model = load_model(model_name, settings)
     assigner = Assigner.open(topics, unit, settings, model)
     settings = settings.model_copy(update={"spark": for_input(settings.spark, source.local_bytes())})
-    if starts_own_jvm(settings.spark):
-        with connecting_meanwhile(), suppress(GicfError):  # A failure is repeated below, where MLflow records it.
-            start_spark(settings.spark)
+    start_beside_spark(settings.spark)
     with track(settings, "score", {"model": model_name, "unit": unit}, model) as run:
         with run.timed("score"):
             table = score(model, source, target, settings, run, overwrite, unit, assigner)
@@ -90,10 +87,10 @@ def score(
     with drafting(target, "score", inputs(model, source, settings, unit)) as draft:
         _check_replaceable(target, overwrite)  # Another run may have finished since the first look.
         spark = spark_for(settings.spark, target)
-        with loading_meanwhile(spark, shipped := ship_model(spark, model)):
+        with loading_meanwhile(spark, model):
             reviews = take_in(spark, source)
         rejects = Rejects(draft.folder / REJECTED_FOLDER / run.id, settings.input.max_sentences)
-        scorer = Scorer(spark, model, unit, reviews.columns.texts, shipped)
+        scorer = Scorer(spark, model, unit, reviews.columns.texts)
         with spark_progress(spark, "score"):
             even, tasks = reviews.accepted, scorer.shipped.tasks_for(spark, reviews.text_chars)
             is_slow = scorer.shipped.is_transformer or (assigner and assigner.is_transformer)

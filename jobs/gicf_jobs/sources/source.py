@@ -43,11 +43,11 @@ class Source:
     stamps: dict[str, str] = field(default_factory=dict)
     """By file's path, a value that changes with its content. Empty where that cannot be known."""
 
-    def local_bytes(self) -> int | None:
+    def local_bytes(self, without: Collection[str] = ()) -> int | None:
         """None unless it is files on this machine."""
         if not self.stamps or isinstance(self.reader, DeltaScan) or self.locations[0].scheme != "file":
             return None
-        return sum(os.path.getsize(path) for path in self.stamps)
+        return sum(os.path.getsize(path) for path in self.stamps if path not in without)
 
     def only(self, paths: Collection[str]) -> "Source | None":
         """Some of its files, read as they are among the rest; None if it is not read file by file."""

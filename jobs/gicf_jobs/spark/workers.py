@@ -29,6 +29,8 @@ CNN_TASK_CHARS = 200_000_000
 TRANSFORMER_TASK_CHARS = 600_000
 TASKS_A_LOCAL_GPU = 2
 """One splits and writes while the other computes."""
+_AWKWARD_REVIEW = "Goood... Dr. No, at 5 p.m. Fine."
+"""It needs the parts of a model that load on first use."""
 
 _loaded: dict[tuple[str, Runtime], Any] = {}
 """In a worker, the models that its last tasks used: one for sentiment, and up to two for topics."""
@@ -90,20 +92,19 @@ class Shipped(Generic[Loaded]):
 
 
 @contextmanager
-def loading_meanwhile(spark: SparkSession, shipped: Shipped[SentimentModel]) -> Iterator[None]:
-    """A new JVM spends seconds of one core on its first plans. In local mode, the workers load the model on the others."""
+def loading_meanwhile(spark: SparkSession, model: SentimentModel) -> Iterator[None]:
+    """A new JVM spends seconds of one core on its first plans. Local workers use the others to load a CNN."""
 
-    def load(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        shipped.get().score_reviews(["Good."])
-        return iter(batches)
+    def preload(shipped: Shipped[SentimentModel]) -> None:
+        def load(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+            shipped.get().score_reviews([_AWKWARD_REVIEW])
+            return iter(batches)
 
-    def run() -> None:
-        tasks = spark.range(workers := min(2, task_slots(spark)), numPartitions=workers)
-        tasks.mapInArrow(load, "id long").collect()
+        spark.range(workers := min(2, task_slots(spark)), numPartitions=workers).mapInArrow(load, "id long").collect()
 
     with ThreadPoolExecutor(1) as background:
-        if is_local(spark):
-            background.submit(run)  # A failure comes again in the real tasks.
+        if is_local(spark) and read_config(model.files)["kind"] == "cnn":
+            background.submit(preload, ship_model(spark, model))  # A failure comes again in the real tasks.
         yield
 
 

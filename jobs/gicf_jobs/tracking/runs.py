@@ -19,6 +19,7 @@ from urllib.parse import urlsplit
 from gicf_core.errors import GicfError
 from gicf_jobs import __version__
 from gicf_jobs.config import Settings
+from gicf_jobs.spark.session import SparkSettings, start_spark, starts_own_jvm
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
@@ -56,14 +57,14 @@ def connect() -> MlflowClient:
     return client
 
 
-@contextmanager
-def connecting_meanwhile() -> Iterator[None]:
-    """MLflow takes seconds to import and open, which the caller can spend waiting for a JVM. A failure comes again."""
-    _prepare(tracking_uri())
-    import_module("pandas")  # Spark imports it too, and two threads must not do so at once.
-    with ThreadPoolExecutor(1) as background:
-        background.submit(connect)
-        yield
+def start_beside_spark(settings: SparkSettings) -> None:
+    """Open MLflow while a local JVM starts. A failure of either comes again inside the run, which records it."""
+    if starts_own_jvm(settings):
+        _prepare(tracking_uri())
+        import_module("pandas")  # Both import it, and two threads must not do so at once.
+        with ThreadPoolExecutor(1) as background, suppress(GicfError):
+            background.submit(connect)
+            start_spark(settings)
 
 
 @cache

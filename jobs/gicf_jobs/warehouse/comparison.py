@@ -25,7 +25,7 @@ from gicf_jobs.warehouse import guards
 from gicf_jobs.warehouse import plan as states
 from gicf_jobs.warehouse.estimate import copying_seconds, scoring_seconds
 from gicf_jobs.warehouse.files import as_lookup
-from gicf_jobs.warehouse.last_night import LastNight, recipe_of
+from gicf_jobs.warehouse.last_night import LastNight, Unchanged, recipe_of
 from gicf_jobs.warehouse.layout import UPDATED, Layout, choose_layout
 from gicf_jobs.warehouse.plan import Plan
 from gicf_jobs.warehouse.record import Record, next_record
@@ -52,6 +52,14 @@ class Request:
     @property
     def recipe(self) -> str:
         return recipe_of(self.settings, self.model.model_id, self.topics, self.snapshot)
+
+    @property
+    def is_idle(self) -> bool:
+        return self.last_night is not None and self.last_night.stamps == self.source.stamps
+
+    @property
+    def unchanged(self) -> Unchanged:
+        return self.last_night.unchanged(self.source.stamps) if self.last_night else Unchanged()
 
 
 @dataclass(frozen=True)
@@ -116,12 +124,10 @@ class Comparison:
         scorer = Scorer(spark, self.request.model, self.request.table.unit, self.reviews.columns.texts)
         files = -(-plan.to_score // self.request.settings.rescore.file_reviews)
         tasks = scorer.shipped.tasks_for(spark, plan.chars, at_least=files)
-        # Ranges cost a pass to sample them, which a night's few recent reviews do not repay.
-        even = (
-            pending.repartitionByRange(tasks, *map(F.expr, _BY_AGE))
-            if files > 2
-            else pending.repartition(tasks, "review_id")
-        )
+        if files > 2:  # Ranges cost a pass to sample them, which a night's few recent reviews do not repay.
+            even = pending.repartitionByRange(tasks, *map(F.expr, _BY_AGE))
+        else:
+            even = pending.repartition(tasks, "review_id")
         return scorer, self.layout.conform(even, ["text", "source"])
 
     def account(self, tally: Tally, unsplit: dict[str, int], blanked: int) -> Outcome:

@@ -22,6 +22,7 @@ from gicf_jobs.sources.rejections import NO_SENTENCES, REJECTED_FOLDER
 from gicf_jobs.sources.rejects import Rejects
 from gicf_jobs.spark.access import spark_for
 from gicf_jobs.spark.session import spark_progress
+from gicf_jobs.spark.workers import loading_meanwhile
 from gicf_jobs.warehouse import guards
 from gicf_jobs.warehouse import plan as states
 from gicf_jobs.warehouse.comparison import Comparison, Outcome, Request, read_source
@@ -63,8 +64,7 @@ def preview(request: Request) -> Outcome:
 
 @contextmanager
 def _compared(request: Request, run_id: str) -> Iterator[_Rescoring]:
-    started, last, source = time.monotonic(), request.last_night, request.source
-    unchanged = last.unchanged(source.stamps) if last else Unchanged()
+    started, source, unchanged = time.monotonic(), request.source, request.unchanged
     changed = source.stamps.keys() - unchanged.parts.keys()
     if unchanged.parts and changed and (some := source.only(changed)):
         console.say(f"Files that have not changed, and are not read: {len(unchanged.parts):,}.")
@@ -85,7 +85,8 @@ def _compared_with(request: Request, unchanged: Unchanged, run_id: str, started:
     assert isinstance(table, Table)
     spark = spark_for(request.settings.spark.with_encrypted_scratch(), table.location)
     unread = [Group(*group) for part in unchanged.parts.values() for group in part.groups]
-    reviews, layout = read_source(spark, request, unread)
+    with loading_meanwhile(spark, request.model):
+        reviews, layout = read_source(spark, request, unread)
     if unchanged.parts and last and (layout.rebuild or reviews.reading != last.reading):
         yield None
         return

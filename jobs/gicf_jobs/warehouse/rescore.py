@@ -13,10 +13,10 @@ from gicf_jobs.config import Settings
 from gicf_jobs.inference.catalog import CatalogTable, check_name, is_catalog
 from gicf_jobs.sources.rejections import NoReviewsError
 from gicf_jobs.sources.source import open_requested
-from gicf_jobs.spark.session import start_spark
+from gicf_jobs.spark.session import for_input, start_spark
 from gicf_jobs.topics.assigning import Assigner, own_columns
 from gicf_jobs.tracking.models import load_model
-from gicf_jobs.tracking.runs import Result, track
+from gicf_jobs.tracking.runs import Result, start_beside_spark, track
 from gicf_jobs.warehouse import guards, merging, night
 from gicf_jobs.warehouse.comparison import Outcome, Request
 from gicf_jobs.warehouse.files import count_rows
@@ -58,10 +58,12 @@ def run(
     if not snapshot:
         guards.check_arrivals(table, model.model_id, wanted.settings)
 
+    request = source and _with_last_night(Request(model, source, table, snapshot, settings, assigner))
+
     def work(run_id: str | None) -> Outcome:
         with _unless_no_arrivals(snapshot):
-            if source:
-                return _rescore(Request(model, source, table, snapshot, settings, assigner), run_id)
+            if request:
+                return _rescore(request, run_id)
         return Outcome(_no_work(table, run_id), {}, "empty")
 
     if dry:
@@ -73,6 +75,8 @@ def run(
         "mode": "snapshot" if snapshot else "arrivals",
         "output": table.name,
     }
+    if request and not request.is_idle:
+        start_beside_spark(request.settings.spark.with_encrypted_scratch())
     with track(settings, "rescore", params | settings.public("rescore."), model) as run:
         outcome = work(run.id)
         if source:
@@ -81,13 +85,24 @@ def run(
         return run.log_counts(outcome.counts, outcome.rejected, model.model_id)
 
 
+def _with_last_night(request: Request) -> Request:
+    """And with a JVM that suits as much as is likely to be read."""
+    if not isinstance(table := request.table, Table):
+        return request
+    request = replace(request, last_night=LastNight.read(table.location, request.recipe, table.identity))
+    size = request.source.local_bytes(without=request.unchanged.parts)
+    if size is not None:  # However little is read, a file of the table may be copied, and a new model copies them all.
+        sizes = [file.size for file in table.files]
+        size += max(sizes, default=0) if request.last_night else sum(sizes)
+    spark = for_input(request.settings.spark, size)
+    return replace(request, settings=request.settings.model_copy(update={"spark": spark}))
+
+
 def _rescore(request: Request, run_id: str | None) -> Outcome:
     """Without a `run_id`, a dry run."""
     if not isinstance(table := request.table, Table):
         return merging.rescore(request, run_id) if run_id else merging.preview(request)
-    last = LastNight.read(table.location, request.recipe, table.identity)
-    if last is None or last.stamps != request.source.stamps:
-        request = replace(request, last_night=last)
+    if not ((last := request.last_night) and request.is_idle):
         return night.rescore(request, run_id) if run_id else night.preview(request)
     console.say(f"Nothing to do in {table.name}: {request.source.name} has not changed since the last run.")
     if last.rejected:

@@ -4,7 +4,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from gicf_core.text import clauses as rules
 from gicf_core.text.clauses import split_clauses
+from gicf_core.text.openings import find_openings
 from gicf_core.text.splitting import Splitter
 
 SPLITTER = Splitter()
@@ -84,3 +86,13 @@ def test_clauses_never_overlap_lose_no_word_and_match_their_offsets(reviews):
         assert all(text and clean(review[start:end]) == text for start, end, text in own)
         assert all(earlier[1] <= later[0] for earlier, later in pairwise(own))
         assert [*filter(str.isalnum, "".join(span[2] for span in own))] == [*filter(str.isalnum, clean(review))]
+
+
+@settings(max_examples=300)
+@given(
+    st.lists(st.sampled_from([*PIECES, "—", "-", ",", "…", "but", " Но ", " però ", "However it ", "İ"])).map("".join)
+)
+def test_the_compiled_scan_misses_no_boundary(sentence):
+    sentence = " ".join(sentence.replace("İ", "i").lower().split())
+    found = {place for place in range(1, len(sentence)) if rules._BOUNDARY.match(sentence, place)}
+    assert found <= set(find_openings([sentence], rules._OPENING_WORDS)[0].tolist())

@@ -7,7 +7,7 @@ import socket
 import subprocess
 import sys
 import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psutil
@@ -47,9 +47,20 @@ class Cluster:
             self._daemon(name, "worker.Worker", *sizes, self.url, SPARK_WORKER_OPTS=gpu)
         self.wait_for(lambda: self.log("master").count("Registering worker") >= 2)
 
-    def _daemon(self, name, kind, *arguments, **variables):
-        local = ["--host", "127.0.0.1", "--webui-port", 0]
-        self._spawn(name, ["spark-class", f"org.apache.spark.deploy.{kind}", *local, *arguments], variables)
+    @contextmanager
+    def another_host(self):
+        """A worker on a second loopback address. Spark speculates only across hosts."""
+        sizes = ["--cores", 1, "--memory", "2g", "--work-dir", self.folder / "other"]
+        worker = self._daemon("other", "worker.Worker", *sizes, self.url, host="127.0.0.2")
+        self.wait_for(lambda: "Registering worker 127.0.0.2" in self.log("master"))
+        try:
+            yield worker
+        finally:
+            kill_family([worker])
+
+    def _daemon(self, name, kind, *arguments, host="127.0.0.1", **variables):
+        local, variables = ["--host", host, "--webui-port", 0], {"SPARK_LOCAL_IP": host, **variables}
+        return self._spawn(name, ["spark-class", f"org.apache.spark.deploy.{kind}", *local, *arguments], variables)
 
     def _spawn(self, name, command, variables):
         with (self.folder / f"{name}.log").open("w") as log:
@@ -110,12 +121,14 @@ class Cluster:
             time.sleep(0.05)
 
     def stop(self):
-        running = [process for process in self.processes if process.poll() is None]
-        family = [member for process in running for member in [process, *process.children(recursive=True)]]
-        for member in family:
-            with suppress(psutil.NoSuchProcess):
-                member.kill()
-        psutil.wait_procs(running)
+        kill_family([process for process in self.processes if process.poll() is None])
+
+
+def kill_family(processes):
+    for member in [member for process in processes for member in [process, *process.children(recursive=True)]]:
+        with suppress(psutil.NoSuchProcess):
+            member.kill()
+    psutil.wait_procs(processes)
 
 
 @pytest.fixture(scope="module")

@@ -104,3 +104,20 @@ def test_a_rescoring_survives_a_killed_executor(cluster, sample_reviews, paper_m
     assert cluster.result("rescore", process)["reviews_scored"] == 320
     assert "Lost executor" in cluster.log("rescore")
     assert_scored_by(paper_model, pa.table(DeltaTable(table).scan()), sample_reviews)
+
+
+def test_a_speculative_task_replaces_one_that_hangs(cluster, sample_reviews, paper_model, tmp_path):
+    table = tmp_path / "table"
+    arguments = ["--model", paper_model, "--input", sample_reviews, "--output", table, "--mode", "snapshot"]
+    conf = {"spark.speculation": "true", "spark.speculation.efficiency.enabled": "false", "spark.cores.max": 3}
+    with cluster.another_host() as worker:
+        process = cluster.submit("slow", "rescore", *arguments, "--set", "rescore.file_reviews=4", conf=conf)
+        cluster.wait_for(lambda: any(table.glob("_work/*/scored/*.parquet")))
+        for child in worker.children(recursive=True):
+            if child.name().startswith("python"):
+                child.suspend()
+        before = len(cluster.log("slow"))
+        assert cluster.result("slow", process)["reviews_scored"] == 320
+
+    assert "(on 127.0.0.2) as speculatable" in cluster.log("slow")[before:]
+    assert_scored_by(paper_model, pa.table(DeltaTable(table).scan()), sample_reviews)
