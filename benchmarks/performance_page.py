@@ -16,7 +16,8 @@ MODELS = {"accurate": "accurate", "cascade": "cascade", "fast": "fast", "topics"
 PEERS = {"distilbert": "DistilBERT SST-2", "vader": "VADER"}
 # Each contender's two corpus sizes. The larger adds at least ten seconds.
 RACES = {
-    **dict.fromkeys(("vader", "fast", "topics", "paper"), (SMALL, LARGE)),
+    **dict.fromkeys(("vader", "fast", "topics"), (SMALL, LARGE)),
+    "paper": (SMALL, 125_000),
     **{"distilbert": (20, 320), "distilbert-int8": (20, 620), "accurate": (20, 620), "cascade": (20, 1_520)},
 }
 TITLES = {**PEERS, "topics": "`fast`, clauses with topics", "distilbert-int8": "DistilBERT SST-2, in our int8"}
@@ -84,7 +85,7 @@ def whole_job(results: Results) -> str:
         sooner = median(theirs / ours for ours, theirs in zip(own, peers, strict=True))
         return [_title(name), f"{median(own):.0f}", f"{sooner:.1f}"]
 
-    return table(["", "Seconds", "Times sooner"], map(row, ("fast", "topics", "paper", "vader")))
+    return table(["", "Seconds", "Times sooner"], map(row, ("fast", "topics", "vader")))
 
 
 def growth(results: Results) -> str:

@@ -202,7 +202,12 @@ def figure3(results: Results) -> str:
 def training_time(results: Results) -> str:
     def minutes(domain: str, preset: str) -> float:
         metrics = _runs(results, domain, preset)[0]["metrics"]
-        own = sum(metrics.get(f"seconds.{job}", 0) for job in ("prepare", "teach", "pretrain", "embed", "train")) / 60
+        own = (
+            sum(
+                metrics.get(f"seconds.{job}", 0) for job in ("prepare", "teach", "pretrain", "embed", "distil", "train")
+            )
+            / 60
+        )
         return float(own + (minutes(domain, "accurate") if preset == "fast" else 0))
 
     rows = [

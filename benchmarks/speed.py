@@ -26,6 +26,8 @@ from gicf_core import SentimentModel
 from gicf_core.neutral import NEUTRAL, classify
 from gicf_jobs.sources.labelled_sentences import read_labelled_sentences
 from gicf_jobs.topics import choosing
+from gicf_jobs.topics.assigning import Assigner
+from gicf_jobs.topics.catalogue import Catalogue
 
 
 class Benchmark:
@@ -65,6 +67,11 @@ class Benchmark:
             complaints = clauses["clause"][clauses["kind"] == "complaint"].tolist()
             file.write_bytes(choosing.found(complaints, None, None).as_yaml())
         return file
+
+    def compile_kernels(self) -> None:
+        """Or the first run would pay for it, and flatter the rate."""
+        (model := SentimentModel.load(self.model("fast"))).score_reviews(self.texts(20), "clause")
+        Assigner(Catalogue.read(str(self.topics())), model)
 
     def jobs(self, size: int) -> dict[str, Any]:
         workdir = self.cells.folder / f"work-{size}"
@@ -129,6 +136,7 @@ def main() -> None:
     arguments = parser.parse_args()
     accuracy = Cells(arguments.models)
     benchmark = Benchmark(arguments.data, arguments.models, arguments.work)
+    benchmark.compile_kernels()
     measure_and_fill(benchmark.cells, benchmark.plan, arguments.only, DOCS / "performance.md", TABLES, accuracy)
 
 

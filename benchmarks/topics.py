@@ -1,6 +1,7 @@
-"""Rebuild the figures of docs/topics.md: python benchmarks/topics.py --data DATA --model MODEL --work DIR
+"""Rebuild the figures of docs/topics.md: python benchmarks/topics.py --data DATA --model M --fast F --work DIR
 
-MODEL is the `apps` one that benchmarks/accuracy.py left in its work folder. The peer needs `pip install bertopic`.
+M and F are the `apps` and `amazon-fast` models that benchmarks/accuracy.py left in its work folder.
+The peer needs `pip install bertopic`.
 """
 
 from __future__ import annotations
@@ -16,6 +17,8 @@ import pandas as pd
 from harness import DOCS, Cells, Results, gicf, gicf_here, measure_and_fill, table
 from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score
 
+from gicf_core import SentimentModel
+from gicf_core.encoders import TOPICS_PART, Runtime, load_encoder, part_of
 from gicf_jobs.topics import choosing
 from gicf_jobs.topics.catalogue import Catalogue, Topic
 from gicf_jobs.topics.encoders import TOPIC_ENCODER, driver_encoder
@@ -39,10 +42,10 @@ class Remembering:
 
 
 class Benchmark:
-    def __init__(self, data: Path, model: Path, work: Path) -> None:
-        self.data, self.model, self.cells = data, model, Cells(work)
+    def __init__(self, data: Path, model: Path, fast: Path, work: Path) -> None:
+        self.data, self.model, self.fast, self.cells = data, model, fast, Cells(work)
         self.plan: dict[str, Callable[[], Any]] = {"found": self.found, "named": self.named, "bertopic": self.bertopic}
-        self.plan |= {"apps": self.apps, "stability": self.stability} | {
+        self.plan |= {"stand-in": self.stand_in, "apps": self.apps, "stability": self.stability} | {
             f"growth-{rows}": partial(self.growth, rows) for rows in GROWTH_ROWS
         }
 
@@ -77,6 +80,23 @@ class Benchmark:
             names = Catalogue(topics=[Topic(name=name) for name in sorted(set(truth))])
             right.append(np.mean(truth.to_numpy() == self.assigned(choosing.completed(names, texts, self.load), texts)))
         return float(np.mean(right))
+
+    def stand_in(self) -> dict[str, float]:
+        model, figures = SentimentModel.load(self.fast), []
+        bag = load_encoder(part_of(model.files, TOPICS_PART), Runtime())
+
+        def assigned(catalogue: Catalogue, texts: list[str]) -> Any:
+            return np.array(
+                [*map(str, assign_by_language([Matcher(catalogue, bag)], [lambda: bag], texts).to_pylist())]
+            )
+
+        for texts, truth in self.products():
+            names = Catalogue(topics=[Topic(name=name) for name in sorted(set(truth))])
+            named, found = choosing.completed(names, texts, self.load), choosing.found(texts, None, None, self.load)
+            same = assigned(found, texts) == self.assigned(found, texts)
+            figures.append([np.mean(truth.to_numpy() == assigned(named, texts)), np.mean(same)])
+        grouping = self.clustering(lambda texts: assigned(choosing.found(texts, None, None, self.load), texts))
+        return grouping | dict(zip(("named", "same"), np.mean(figures, axis=0), strict=True))
 
     def bertopic(self) -> dict[str, Any]:
         from bertopic import BERTopic
@@ -149,6 +169,11 @@ def quality(results: Results) -> str:
     return table(["", "NMI", "Purity", "Without a topic", "Accuracy from names"], rows)
 
 
+def stand_in(results: Results) -> str:
+    header = ["NMI", "Purity", "Without a topic", "Accuracy from names", "Same topic as the transformer"]
+    return table(header, [[f"{100 * value:.1f}" for value in results["stand-in"].values()]])
+
+
 def apps(results: Results) -> str:
     run, stability = results["apps"], results["stability"]
     rows = [[row["name"], f"{row['complaint_share']:.1%}", f"{row['star_cost']:.1f}"] for row in run["topics"][:10]]
@@ -171,12 +196,12 @@ def growth(results: Results) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    for option in ("--data", "--model", "--work"):
+    for option in ("--data", "--model", "--fast", "--work"):
         parser.add_argument(option, type=Path, required=True)
     parser.add_argument("--only", nargs="+")
     given = parser.parse_args()
-    benchmark = Benchmark(given.data, given.model, given.work)
-    measure_and_fill(benchmark.cells, benchmark.plan, given.only, DOCS / "topics.md", (quality, apps, growth))
+    benchmark = Benchmark(given.data, given.model, given.fast, given.work)
+    measure_and_fill(benchmark.cells, benchmark.plan, given.only, DOCS / "topics.md", (quality, stand_in, apps, growth))
 
 
 if __name__ == "__main__":

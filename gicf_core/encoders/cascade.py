@@ -38,6 +38,10 @@ class Router:
         return _apply(self.doubt, self.clues(quick, costs))
 
 
+def quick_encoder(files: Files) -> CnnEncoder:
+    return CnnEncoder(files, np.float64)  # So that a batch's rounding cannot change a sentence's route.
+
+
 def costs_of(sentences: Texts) -> Floats:
     costs: Floats = pc.utf8_length(as_column(sentences)).to_numpy() + float(SENTENCE_CHARS)
     return costs
@@ -50,7 +54,7 @@ def _apply(layer: Floats, rows: Floats) -> Floats:
 
 class CascadeEncoder:
     def __init__(self, files: Files, transformer: Encoder) -> None:
-        self._quick, self._transformer = CnnEncoder(part_of(files, QUICK_PART)), transformer
+        self._quick, self._transformer = quick_encoder(part_of(files, QUICK_PART)), transformer
         self._router = Router(**load(files[CASCADE_FILE]))
 
     def encode(self, sentences: Texts) -> Floats:

@@ -6,12 +6,15 @@ tokenises a chunk only the first time that it is seen.
 
 import threading
 from collections.abc import Callable, Sequence
+from weakref import WeakValueDictionary
 
 import numpy as np
 
 from gicf_core.arrays import Ints
 from gicf_core.compiling import compiled
 from gicf_core.text.columns import Texts, utf8_of
+from gicf_core.text.tokens import Style
+from gicf_core.text.vocabulary import Vocabulary
 
 MAX_CHUNKS = 500_000
 MAX_IDS = 4 * MAX_CHUNKS
@@ -47,6 +50,16 @@ class ChunkTable:
             self._ids = np.concatenate([self._ids, ids])
             self._bounds = np.concatenate([self._bounds, self._bounds[-1] + np.cumsum(sizes)])
             return _expand(chunks, counts, self._bounds, self._ids)
+
+
+_in_use: WeakValueDictionary[tuple[str, ...], ChunkTable] = WeakValueDictionary()
+
+
+def tokens_for(words: Sequence[str], style: Style) -> ChunkTable:
+    """Encoders with the same words share one table, which is then filled once."""
+    if (table := _in_use.get(key := (style, *words))) is None:
+        table = _in_use[key] = ChunkTable(Vocabulary(words, style).encode_chunks)
+    return table
 
 
 @compiled

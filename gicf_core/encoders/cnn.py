@@ -10,16 +10,16 @@ from safetensors.numpy import load
 from gicf_core.arrays import Floats, Ints
 from gicf_core.compiling import compiled
 from gicf_core.encoders import WEIGHTS_FILE, Files, read_config
-from gicf_core.encoders.chunk_table import ChunkTable
+from gicf_core.encoders.chunk_table import tokens_for
 from gicf_core.text.columns import Texts
-from gicf_core.text.vocabulary import Vocabulary
 
 
 class CnnEncoder:
-    def __init__(self, files: Files) -> None:
+    def __init__(self, files: Files, dtype: type = np.float32) -> None:
+        """`dtype` is that of the last layer, whose rounding varies a little with the size of a batch."""
         config, self._weights = read_config(files), load(files[WEIGHTS_FILE])
-        self._tokens = ChunkTable(Vocabulary(config["words"], config["token_style"]).encode_chunks)
-        self._keep = config["shape"]["keep"]
+        self._tokens = tokens_for(config["words"], config["token_style"])
+        self._keep, self._dtype = config["shape"]["keep"], dtype
         filters = self._weights["convolution.weight"]
         maps, word_size, width = filters.shape
         # Reversed, so that a word's terms fall on consecutive output positions.
@@ -31,7 +31,9 @@ class CnnEncoder:
         pooled = _convolve_and_pool(self._table, ids, sizes, self._keep)
         vectors: Floats = np.tanh(pooled + np.repeat(self._weights["convolution.bias"], self._keep))
         if "mix.weight" in self._weights:
-            vectors = np.tanh(vectors @ self._weights["mix.weight"].T + self._weights["mix.bias"])
+            vectors = np.tanh(
+                vectors.astype(self._dtype, copy=False) @ self._weights["mix.weight"].T + self._weights["mix.bias"]
+            )
         return vectors
 
 

@@ -6,14 +6,13 @@ from safetensors.numpy import load
 from gicf_core.arrays import Floats, Ints
 from gicf_core.compiling import compiled
 from gicf_core.encoders import WEIGHTS_FILE, Files, read_config
-from gicf_core.encoders.chunk_table import ChunkTable
+from gicf_core.encoders.chunk_table import tokens_for
 from gicf_core.text.columns import Texts
-from gicf_core.text.vocabulary import Vocabulary
 
 
 class WordBagEncoder:
     def __init__(self, files: Files) -> None:
-        self._tokens = ChunkTable(Vocabulary(read_config(files)["words"], "literal").encode_chunks)
+        self._tokens = tokens_for(read_config(files)["words"], "literal")
         self._table = load(files[WEIGHTS_FILE])["words"].astype(np.float32)
 
     def encode(self, sentences: Texts) -> Floats:

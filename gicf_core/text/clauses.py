@@ -125,8 +125,8 @@ def split_clauses(sentences: Sentences, markup: Markup) -> Clauses:
 
 def without_connectives(clauses: pa.Array) -> pa.Array:
     """For the encoder, which takes a leading "but" or "although" for an opinion of its own."""
-    edges = r"(?i)^(?:but|and|although|even though|though|however,?|while|yet|despite) |[,; -]+$"
-    return pc.replace_substring_regex(clauses, edges, "")
+    leading = r"(?i)^(?:but|and|although|even though|though|however,?|while|yet|despite) "
+    return pc.ascii_rtrim(pc.replace_substring_regex(clauses, leading, "", max_replacements=1), ",; -")
 
 
 def find_cuts(sentences: Sequence[str]) -> list[list[int]]:

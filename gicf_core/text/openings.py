@@ -49,7 +49,7 @@ def _find(text: Ints, limits: Ints, beginnings: Ints) -> tuple[Ints, Ints]:
         for at in range(start + 1, end):
             place += text[at] & 0xC0 != 0x80
             last = text[at - 1]
-            opens = (last == _COMMA) | (last == _HYPHEN) | (last == _EM_DASH_END)
+            opens = last in (_COMMA, _EM_DASH_END) or (last == _HYPHEN and at - start > 1 and text[at - 2] == _HYPHEN)
             if last == _SPACE:
                 after_word = at - start > 1 and _A <= text[at - 2] <= _Z
                 after_and = at - start > 3 and text[at - 4] == _A and text[at - 3] == _N and text[at - 2] == _D

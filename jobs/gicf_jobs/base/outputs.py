@@ -73,6 +73,9 @@ class Output:
         parts = (path.rpartition("/") for path in self.files)
         return [self.location / "".join(each) for each in parts if each[0] == folder and each[2] != SUCCESS_FILE]
 
+    def read_files(self, folder: str = "") -> dict[str, bytes]:
+        return {file.name: file.read_bytes() for file in self.files_in(folder)}
+
 
 def _files_of_format_1(location: Location, job: str) -> list[str]:
     paths = (entry.path_below(location) for entry, info in location.entries(recursive=True) if info.is_file)

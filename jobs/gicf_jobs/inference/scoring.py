@@ -127,6 +127,8 @@ class Scorer:
     def rows(self, reviews: DataFrame, carried: Sequence[str]) -> DataFrame:
         """One row for each unit of `text`, after the review's `carried` columns."""
         scoring = _Scoring(self.shipped, self.unit, self._fields, Rejects(None), [*carried], [])
+        if self.shipped.local_gpus:
+            reviews = reviews.coalesce(self.shipped.slots(reviews.sparkSession))
         return _as_frame(reviews, scoring).drop(SIZE)
 
     def _for_table(self, reviews: DataFrame, kept: Sequence[str], rejects: Rejects) -> tuple[DataFrame, _Scoring]:

@@ -10,8 +10,7 @@ from threadpoolctl import threadpool_limits
 
 from gicf_core import neutral, profile
 from gicf_core.encoders import CASCADE_FILE, QUICK_PART, as_part
-from gicf_core.encoders.cascade import costs_of
-from gicf_core.encoders.cnn import CnnEncoder
+from gicf_core.encoders.cascade import costs_of, quick_encoder
 from gicf_core.manifest import HEAD_FILE, MANIFEST_FILE
 from gicf_core.model import assemble
 from gicf_core.selection import check_head, choose_head
@@ -37,12 +36,12 @@ def run(context: Context, draft: Draft) -> dict[str, Any]:
 
     full, share = context.teacher, context.settings.cascade.share
     assert full and share
-    student = {file.name: file.read_bytes() for file in context.done["student"].files_in("files")}
+    student = context.done["student"].read_files("files")
     taught, held = (
         [row for pool in pools for row in islice(read_pool(context.done["embed"], pool, _COLUMNS), POOL_REVIEWS)]
         for pools in (TRAINING, VALIDATION)
     )
-    cnn, head, band, validation = CnnEncoder(student), full.head, full.neutral_band, as_batch(held)
+    cnn, head, band, validation = quick_encoder(student), full.head, full.neutral_band, as_batch(held)
     taught_texts, texts = (as_column([each for row in rows for each in row["sentences"]]) for rows in (taught, held))
     with threadpool_limits(1):
         router = fit_guesses(cnn.encode(taught_texts), as_batch(taught).features, head)

@@ -30,7 +30,7 @@ def run(context: Context, draft: Draft) -> dict[str, Any]:
     counts, most = prepared["reviews"], context.settings.train.max_reviews
     held = int(np.clip(most // 12, *VALIDATION_LIMITS))
     quotas = balanced_quotas(counts, most) | {pool: min(held, counts[pool]) for pool in VALIDATION}
-    files = {file.name: file.read_bytes() for file in pretrained.files_in("files")}
+    files = pretrained.read_files("files")
     encoder = ship(spark, pretrained["identity"], files, pretrained["precision"], load_encoder)
 
     sample = sample_pools(read_pools(spark, prepared), counts, quotas)

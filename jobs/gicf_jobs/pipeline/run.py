@@ -14,7 +14,7 @@ from gicf_jobs.base.storage import Location
 from gicf_jobs.config import Settings
 from gicf_jobs.inference.evaluation import as_metrics, describe_figures, score_rated_reviews, verdict_figures
 from gicf_jobs.inference.tables import open_scores
-from gicf_jobs.pipeline import cascade, embed, prepare, score, train
+from gicf_jobs.pipeline import cascade, distil, embed, prepare, score, train
 from gicf_jobs.pipeline.context import Context, Job
 from gicf_jobs.pipeline.opening import check_encoder, open_context, open_unrated
 from gicf_jobs.pipeline.pretrain import job as pretrain
@@ -110,6 +110,13 @@ def run_steps(context: Context, run: Run, only: str | None = None) -> SentimentM
                 pretrain.check_possible(context)
             context = replace(context, teacher=_teacher(context, run, blocked_by))
             _ensure(teach.JOB, context, run, blocked_by)
+        if step == "train" and context.settings.preset == "fast":
+            try:
+                _ensure(distil.JOB, context, run, None)
+            except InputError as error:
+                console.warn(
+                    f"Until a run can fetch the topic encoder, the model has no quick stand-in for it. {error}"
+                )
         # A database has no fingerprint, so a later job takes it as `prepare` read it.
         if step == "prepare" and (context.source is None or (blocked_by and context.source.is_live)):
             context.done[step] = _prepared_earlier(context)

@@ -115,6 +115,6 @@ def score(
 
 
 def _needs_spreading(source: Source, reviews: Reviews, slots: int) -> bool:
-    """For a CNN: whether Spark's own partitions would leave cores idle. One row group or text file is one task."""
+    """For a CNN: whether Spark's own partitions would leave cores idle. One row group is one task."""
     splits_well = isinstance(source.reader, ParquetFiles) and source.reader.row_groups >= 4 * slots
     return reviews.text_chars > ONE_TASK_CHARS and not splits_well

@@ -26,7 +26,6 @@ from gicf_jobs.inference.evaluation import score_labelled
 from gicf_jobs.pipeline.context import Context, Job
 from gicf_jobs.pipeline.opinions import CUES, add_opinion_layers
 from gicf_jobs.pipeline.pools import VALIDATION, Row, Share, as_batch, read_pool, training_pools
-from gicf_jobs.pipeline.pretrain.teach import TOPICS_FOLDER
 from gicf_jobs.sources.labelled_sentences import read_band_sentences
 from gicf_jobs.tracking.runs import thin_curve
 
@@ -40,7 +39,7 @@ _COLUMNS = ["label", "size", "vectors"]
 def inputs(context: Context) -> dict[str, Any]:
     path = context.settings.neutral.sentences
     return {
-        "embed": context.done["embed"]["identity"],
+        **{name: context.done[name]["identity"] for name in ("embed", "distil") if name in context.done},
         "neutral.file": read_band_sentences(path).digest if path else None,
         **context.settings.public("seed", "train.", "neutral."),
     }
@@ -58,9 +57,7 @@ def run(context: Context, draft: Draft) -> dict[str, Any]:
     (head, gamma, costs), check = fits[best], checks[best]
 
     sentences, is_paper = [sentence for row in held for sentence in row["sentences"]], settings.preset == "paper"
-    encoder = {file.name: file.read_bytes() for file in pretrained.files_in("files")}
-    if taught := context.done.get("teach"):
-        encoder |= {file.name: file.read_bytes() for file in taught.files_in(TOPICS_FOLDER)}
+    encoder = pretrained.read_files("files") | (context.done["distil"].read_files() if "distil" in context.done else {})
     description = {
         "preset": settings.preset,
         "precision": pretrained["precision"],

@@ -47,14 +47,13 @@ _JAVA_OPTIONS = (
     "-XX:+UseParallelGC -XX:+IgnoreUnrecognizedVMOptions -XX:+UnlockDiagnosticVMOptions -XX:-BytecodeVerificationRemote"
 )
 # Below each size of input, these kinds of compiling cost a job more than they save.
-_SHORT_LIVED: dict[int, dict[str, str]] = {
-    256 << 20: {"spark.driver.extraJavaOptions": f"{_JAVA_OPTIONS} -XX:TieredStopAtLevel=1"},
-    4 << 20: {
-        "spark.sql.codegen.wholeStage": "false",
-        "spark.sql.codegen.factoryMode": "NO_CODEGEN",
-        "spark.sql.adaptive.enabled": "false",
-        "spark.sql.shuffle.partitions": "2",
-    },
+_SMALL_BYTES, _TINY_BYTES = 256 << 20, 4 << 20
+_SMALL = {"spark.driver.extraJavaOptions": f"{_JAVA_OPTIONS} -XX:TieredStopAtLevel=1"}
+_TINY = {
+    "spark.sql.codegen.wholeStage": "false",
+    "spark.sql.codegen.factoryMode": "NO_CODEGEN",
+    "spark.sql.adaptive.enabled": "false",
+    "spark.sql.shuffle.partitions": "2",
 }
 _WITHOUT_CRC_FILES = {
     "spark.hadoop.fs.file.impl": "org.apache.hadoop.fs.RawLocalFileSystem",
@@ -82,11 +81,11 @@ def starts_own_jvm(settings: SparkSettings) -> bool:
     return not is_elsewhere and (settings.master or "local").startswith("local")
 
 
-def for_input(settings: SparkSettings, size: int | None) -> SparkSettings:
+def for_input(settings: SparkSettings, size: int | None, at_worst: int = 0) -> SparkSettings:
     """For a job that reads `size` bytes of this machine's disk and then ends."""
     if size is None or not starts_own_jvm(settings):
         return settings
-    quick = {key: value for most, conf in _SHORT_LIVED.items() if size <= most for key, value in conf.items()}
+    quick = (_SMALL if size <= _SMALL_BYTES else {}) | (_TINY if max(size, at_worst) <= _TINY_BYTES else {})
     return settings.model_copy(update={"conf": {**quick, **settings.conf}})
 
 

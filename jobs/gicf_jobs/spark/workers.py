@@ -78,12 +78,14 @@ class Shipped(Generic[Loaded]):
         return loaded
 
     def slots(self, spark: SparkSession) -> int:
+        if self.local_gpus:
+            return TASKS_A_LOCAL_GPU * self.local_gpus
         return gpu_task_slots(spark) if self.wants_gpu else task_slots(spark)
 
     def tasks_for(self, spark: SparkSession, text_chars: int, at_least: int = 1) -> int:
         """A whole number of waves of equal tasks."""
         if self.local_gpus:  # Spark would run a task on every core, each with its own copy of the model on a GPU.
-            return max(at_least, TASKS_A_LOCAL_GPU * self.local_gpus)
+            return max(at_least, self.slots(spark))
         slots = self.slots(spark)
         task_chars = TRANSFORMER_TASK_CHARS if self.is_transformer else CNN_TASK_CHARS
         if self.wants_gpu and cluster_has_gpus(spark):

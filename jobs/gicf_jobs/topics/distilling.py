@@ -3,27 +3,20 @@
 from collections.abc import Sequence
 
 from gicf_core.encoders import TOPICS_PART, Files, as_part, part_of, read_config
-from gicf_core.errors import InputError
 from gicf_core.languages import seems_english
 from gicf_core.model import SentimentModel
 from gicf_core.text.vocabulary import Vocabulary
-from gicf_jobs.base import console
 from gicf_jobs.topics.choosing import encoders_for
 from gicf_jobs.topics.encoders import driver_encoder
 from gicf_jobs.topics.matching import READ_CHARS
 
 
 def distil_topics(sentences: Sequence[str], words: Sequence[str], encoder: str | None) -> Files:
-    """Files for the model; none if the topic encoder cannot be had."""
     from gicf_core.networks.word_bag import distil
 
     name, foreign = encoders_for(sentences, encoder)
     own = [text[:READ_CHARS] for text in sentences if not foreign or seems_english(text)]
-    try:
-        return as_part(distil(driver_encoder(name), name, Vocabulary(words, "literal"), own), TOPICS_PART)
-    except InputError as error:
-        console.warn(f"The model will assign topics with their own encoder, which is slow. {error}")
-        return {}
+    return as_part(distil(driver_encoder(name), name, Vocabulary(words, "literal"), own), TOPICS_PART)
 
 
 def stand_in(model: SentimentModel | None, encoder: str) -> Files | None:

@@ -1,33 +1,36 @@
 """The encoders that are made for similarity. Converting one takes seconds, so the result is kept on this machine."""
 
 import os
+import re
 import zipfile
 from contextlib import suppress
 from functools import lru_cache
-from importlib import metadata
-from pathlib import Path
 
 from gicf_core.encoders import WEIGHTS_FILE, Encoder, Files, Precision, Runtime, load_encoder, read_config
 from gicf_core.neutral import plain_facts
 from gicf_core.requests import example_requests
-from gicf_jobs import __version__
 from gicf_jobs.base.archives import unzipped, zipped
+from gicf_jobs.base.installation import package_files
 from gicf_jobs.base.outputs import folder_state, identity
 from gicf_jobs.base.storage import Location
 
 TOPIC_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+_CONVERTING = r"networks/(hub|transformer|quantisation)|(plain_facts|example_requests)\.txt"
+"""The files that decide the result."""
 
 
 @lru_cache(maxsize=2)
 def fetch_encoder(name: str) -> tuple[Files, Precision]:
-    key = identity([name, folder_state(name), __version__, metadata.version("onnxruntime")])
-    kept = _cache_folder() / f"{key}.zip"
+    code = [content.hex() for path, content in package_files("gicf_core").items() if re.search(_CONVERTING, path)]
+    folder = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+    kept = Location.parse(os.path.abspath(folder)) / f"gicf/encoders/{identity([name, folder_state(name), code])}.zip"
     try:
         files: Files = unzipped(kept.read_bytes())
     except (OSError, zipfile.BadZipFile):
         files = _convert(name)
-        with suppress(OSError):  # A scheduler's user may have no home.
-            kept.write_bytes(zipped(files))
+        if os.path.isabs(folder):  # A scheduler's user may have no home, or none that it can write to.
+            with suppress(OSError):
+                kept.write_bytes(zipped(files))
     return files, "float32" if WEIGHTS_FILE in files else "int8"
 
 
@@ -35,10 +38,6 @@ def fetch_encoder(name: str) -> tuple[Files, Precision]:
 def driver_encoder(name: str) -> Encoder:
     files, precision = fetch_encoder(name)
     return load_encoder(files, Runtime(precision))
-
-
-def _cache_folder() -> Location:
-    return Location.parse(Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")) / "gicf/encoders")
 
 
 def _convert(name: str) -> Files:

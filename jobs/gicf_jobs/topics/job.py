@@ -63,6 +63,8 @@ def run(
             f"{target / CATALOGUE_FILE} was edited, and would be replaced. Give it as --topics, or move it."
         )
     model = load_model(model_name, settings) if model_name else None
+    if model and not part_of(model.files, TOPICS_PART):
+        console.warn(f"{model_name} has no topic encoder of its own, so a transformer assigns the topics.")
     with track(settings, "topics", {"scores": table.location, "by": by, "topics": file, "count": count}) as run:
         return {**write_topics(table, target, column, catalogue, count, model, settings, run), "run_id": run.id}
 

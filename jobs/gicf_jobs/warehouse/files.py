@@ -42,7 +42,9 @@ def maybe_holding(files: Sequence[DataFile], ids: pa.Array) -> list[DataFile]:
             rows = pq.ParquetFile(content, read_dictionary=["review_id"]).read(["review_id"], use_threads=False)
         own = pa.chunked_array([part.dictionary.cast(pa.string()) for part in rows["review_id"].chunks], pa.string())
         # Format 1 may hold the review `100` as `100.0`.
-        return bool(pc.any(pc.is_in(ids, own)).as_py() or pc.any(pc.match_substring(own, ".0")).as_py())
+        return bool(
+            pc.any(pc.is_in(ids, own)).as_py() or pc.any(pc.match_substring_regex(own, r"\d\.0+(\||$)")).as_py()
+        )
 
     with ThreadPoolExecutor(_PARALLEL_READS) as pool:
         return list(compress(files, pool.map(may_hold, files)))

@@ -21,6 +21,7 @@ from gicf_jobs.sources.profile import Group
 from gicf_jobs.sources.rejections import NO_SENTENCES, REJECTED_FOLDER
 from gicf_jobs.sources.rejects import Rejects
 from gicf_jobs.spark.access import spark_for
+from gicf_jobs.spark.gpus import is_local
 from gicf_jobs.spark.session import spark_progress
 from gicf_jobs.spark.workers import loading_meanwhile
 from gicf_jobs.warehouse import guards
@@ -114,7 +115,7 @@ def _stored(spark: SparkSession, files: list[DataFile]) -> DataFrame:
 def _stored_like(reviews: DataFrame, count: int, files: list[DataFile]) -> DataFrame:
     """The table's rows that have these reviews' ids."""
     ids = reviews.selectExpr("review_id as given")
-    if count <= BROADCAST_ROWS:
+    if count <= BROADCAST_ROWS and is_local(reviews.sparkSession):  # A cluster scans sooner than its driver.
         files = maybe_holding(files, pa.array([given for (given,) in ids.collect()], pa.string()))
     same_id = F.expr(f"{whole_id('review_id')} = given")
     return _stored(reviews.sparkSession, files).join(as_lookup(ids, count), same_id, "left_semi")

@@ -90,11 +90,15 @@ def _with_last_night(request: Request) -> Request:
     if not isinstance(table := request.table, Table):
         return request
     request = replace(request, last_night=LastNight.read(table.location, request.recipe, table.identity))
-    size = request.source.local_bytes(without=request.unchanged.parts)
-    if size is not None:  # However little is read, a file of the table may be copied, and a new model copies them all.
-        sizes = [file.size for file in table.files]
-        size += max(sizes, default=0) if request.last_night else sum(sizes)
-    spark = for_input(request.settings.spark, size)
+    last, source, sizes = request.last_night, request.source, [file.size for file in table.files]
+    if (whole := source.local_bytes()) is None:
+        return request
+    # A file that has gone means a deletion, and so a whole read. Any other change may turn out to hold one.
+    likely = (
+        source.local_bytes(request.unchanged.parts) if last and last.stamps.keys() <= source.stamps.keys() else whole
+    )
+    copied = max(sizes, default=0) if last else sum(sizes)
+    spark = for_input(request.settings.spark, (likely or 0) + copied, at_worst=whole + sum(sizes))
     return replace(request, settings=request.settings.model_copy(update={"spark": spark}))
 
 

@@ -147,10 +147,10 @@ def test_skewed_ratings_teach_accurate_and_fast_both_classes(gicf, tiny_encoder,
     assert (accurate.score_reviews(probes[:2], "review")["verdict"].to_numpy() > 0.5).tolist() == [True, False]
     assert (accurate.score_sentences(probes[:2]) > 0.5).tolist() == [True, False]
 
-    summary = gicf(
-        "run", *options, "--preset", "fast", "--set", "pretrain.steps=150", "--set", f"topics.encoder={encoder}"
-    )
+    options += ["--preset", "fast", "--set", "pretrain.steps=150", "--set"]
+    summary = gicf("run", *options, f"topics.encoder={tmp_path / 'work' / 'prepared'}")
     assert jobs_run(summary) == {"teach", "pretrain", "embed", "train"}  # The accurate model is the teacher.
+    assert jobs_run(gicf("run", *options, f"topics.encoder={encoder}")) == {"distil", "train"}
     fast = SentimentModel.load(tmp_path / "work" / "model")
     assert (fast.score_sentences(probes) > 0.5).tolist() == [True, False, True, False]
 

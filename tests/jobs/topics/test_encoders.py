@@ -43,8 +43,3 @@ def test_the_stand_in_finds_new_sentences_alike_where_its_teacher_does(sample_re
     vectors = [unit(encoder.encode(new)) for encoder in (bag, driver_encoder(TOPIC_ENCODER))]
     alike = [(each @ each.T)[np.triu_indices(len(new), 1)] for each in vectors]
     assert np.corrcoef(alike)[0, 1] > 0.7
-
-
-def test_a_model_goes_without_the_stand_in_if_there_is_no_teacher(tmp_path, capsys):
-    assert distil_topics(["Good value."], ["good"], str(tmp_path)) == {}
-    assert "with their own encoder" in capsys.readouterr().err

@@ -9,7 +9,6 @@ import pyarrow as pa
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from gicf_core.encoders import Files
 from gicf_core.encoders.wordpieces import TOKENIZER_FILE, Wordpieces
 from gicf_core.head import Head
 from gicf_core.model import SentimentModel
@@ -17,27 +16,14 @@ from gicf_core.text.tokens import UNKNOWN, tokeniser
 from gicf_jobs.base.drafts import Draft
 from gicf_jobs.base.outputs import identity
 from gicf_jobs.pipeline.context import Context, Job
-from gicf_jobs.pipeline.pools import (
-    TRAINING,
-    Share,
-    balanced_quotas,
-    read_pools,
-    row_vectors,
-    sample_pools,
-    thin,
-    training_pools,
-)
+from gicf_jobs.pipeline.pools import TRAINING, balanced_quotas, read_pools, row_vectors, sample_pools
 from gicf_jobs.sources.labels import uniform_hash
 from gicf_jobs.spark.session import spark_progress
 from gicf_jobs.spark.workers import Shipped, map_batches, ship_model
-from gicf_jobs.topics.distilling import distil_topics
 
 MAX_SENTENCE_CHARS = 160
 """Short sentences cost the teacher least, and say most about each of their words."""
 SHARDS = 8
-TOPICS_FOLDER = "topics"
-TOPIC_REVIEWS, TOPIC_SENTENCES = 4_000, 4
-"""The stand-in for the topic encoder learns from so many sentences of so many reviews."""
 _SCORED = "tokens string, score double"
 CORPUS_WORDS = 22_000
 ALL_WORDS = 26_000
@@ -49,8 +35,7 @@ EMOJI = [chr(code) for first, last in _EMOJI_RANGES for code in range(first, las
 def inputs(context: Context) -> dict[str, Any]:
     assert context.teacher
     upstream = {"prepare": context.done["prepare"]["identity"], "teacher": context.teacher.model_id}
-    named = ["topics.encoder"] if context.settings.topics.encoder else []  # As in format 1, if it is unset.
-    return upstream | context.settings.public("teacher.sentences", *named)
+    return upstream | context.settings.public("teacher.sentences")
 
 
 def run(context: Context, draft: Draft) -> dict[str, Any]:
@@ -77,17 +62,8 @@ def run(context: Context, draft: Draft) -> dict[str, Any]:
         shuffled = scored.unionByName(known).withColumn("draw", uniform_hash("tokens")).repartition(SHARDS, "draw")
         shuffled.sortWithinPartitions("draw").write.parquet(folder.for_spark)
         _consult(listed, shipped).write.parquet((draft.folder / "words").for_spark, mode="overwrite")
-    if not context.settings.cascade.share:  # A cascade keeps the topic encoder, as `accurate` does.
-        (draft.folder / TOPICS_FOLDER).write_files(_topic_files(context, words))
     taught = spark.read.parquet(folder.for_spark_reader).count()
     return {"identity": identity(draft.inputs), "sentences": taught, "metrics": {"teach.sentences": taught}}
-
-
-def _topic_files(context: Context, words: list[str]) -> Files:
-    prepared = context.done["prepare"]
-    rows = next(Share().balanced(prepared, training_pools(prepared["reviews"]), ["sentences"], TOPIC_REVIEWS))
-    sentences = dict.fromkeys(each for row in rows for each in thin(row["sentences"], TOPIC_SENTENCES))
-    return distil_topics([*sentences], words, context.settings.topics.encoder)
 
 
 def choose_sentences(reviews: DataFrame, most: int) -> DataFrame:
