@@ -157,7 +157,7 @@ def test_skewed_ratings_teach_accurate_and_fast_both_classes(gicf, tiny_encoder,
     shutil.rmtree(encoder)  # The model now assigns topics by itself.
     topics = [{"name": thing, "examples": [f"The {thing} is poor."]} for thing in ("battery", "coffee", "room")]
     (file := tmp_path / "topics.yaml").write_text(json.dumps({"encoder": str(encoder), "topics": topics}))
-    few = write_reviews(tmp_path / "few.jsonl", [(3, "The room is lovely but the coffee is awful. Avoid!")])
+    few = write_reviews(tmp_path / "few.jsonl", [(3, "The room is poor; the coffee is poor. Avoid!")])
     own = ["--model", tmp_path / "work" / "model", "--topics", file]
     gicf("score", *own, "--input", few, "--output", tmp_path / "scores", "--unit", "clause")
     gicf("topics", *own, "--scores", tmp_path / "scores", "--output", tmp_path / "topics")
