@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from statistics import mean, median
 from typing import Any
 
@@ -23,6 +23,8 @@ RACES = {
 TITLES = {**PEERS, "topics": "`fast`, clauses with topics", "distilbert-int8": "DistilBERT SST-2, in our int8"}
 JOBS = ("prepare", "pretrain", "embed", "train")
 CLUSTER_CORES, CORE_HOUR_DOLLARS = 64, 0.04
+_TIMED_ONCE = ("accurate", "distilbert-int8", "paper")
+"""No target rests on these."""
 _ORDER = ("accurate", "cascade", "fast", "topics", "paper", "distilbert", "distilbert-int8", "vader")
 _MEMORY = ["Python driver, MB", "JVM, MB", "Largest Python worker, MB"]
 
@@ -31,8 +33,12 @@ def _title(name: str) -> str:
     return TITLES.get(name) or title_of(name)
 
 
-def _median(figure: Callable[[int], float]) -> float:
-    return median(map(figure, ROUNDS))
+def rounds_of(name: str) -> Sequence[int]:
+    return ROUNDS[:1] if name in _TIMED_ONCE else ROUNDS
+
+
+def _median(name: str, figure: Callable[[int], float]) -> float:
+    return median(map(figure, rounds_of(name)))
 
 
 def _rate(results: Results, name: str, turn: int) -> float:
@@ -59,9 +65,9 @@ def _accuracy(results: Results, name: str) -> list[str]:
 def cost(results: Results) -> str:
     def row(name: str) -> list[str]:
         def against(peer: str) -> float:
-            return _median(lambda turn: _rate(results, name, turn) / _rate(results, peer, turn))
+            return _median(name, lambda turn: _rate(results, name, turn) / _rate(results, peer, turn))
 
-        speed = _median(lambda turn: _rate(results, name, turn))
+        speed = _median(name, lambda turn: _rate(results, name, turn))
         return [_title(name), *_accuracy(results, name), *map(_rounded, (speed, *map(against, PEERS)))]
 
     return table(["", "UCI", "SPOT", "Sentences a second", "Times DistilBERT", "Times VADER"], map(row, _ORDER))
@@ -69,7 +75,7 @@ def cost(results: Results) -> str:
 
 def hundred_million(results: Results) -> str:
     def row(name: str) -> list[str]:
-        hours = 2 * 1e8 * SENTENCES_A_REVIEW / _median(lambda turn: _rate(results, name, turn)) / 3600
+        hours = 2 * 1e8 * SENTENCES_A_REVIEW / _median(name, lambda turn: _rate(results, name, turn)) / 3600
         return [
             _title(name),
             *(_rounded(each, 2) for each in (hours, hours / CLUSTER_CORES, hours * CORE_HOUR_DOLLARS)),
@@ -116,7 +122,7 @@ def precision(results: Results) -> str:
 
 
 def stages(results: Results) -> str:
-    costs, whole = results["stages"], 2e6 / _median(lambda turn: _rate(results, "fast", turn))
+    costs, whole = results["stages"], 2e6 / _median("fast", lambda turn: _rate(results, "fast", turn))
     costs = costs | {"The rest: reading, checking and writing": whole - sum(costs.values())}
     return table(["`fast`", "Core-microseconds a sentence"], [[stage, f"{cost:.1f}"] for stage, cost in costs.items()])
 

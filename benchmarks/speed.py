@@ -20,7 +20,7 @@ import peers
 import pyarrow.parquet as pq
 from corpora import grown_corpus
 from harness import DOCS, ROUNDS, Cells, gicf, measure_and_fill, run_process
-from performance_page import JOBS, LARGE, MODELS, RACES, SMALL, TABLES
+from performance_page import JOBS, LARGE, MODELS, RACES, SMALL, TABLES, rounds_of
 
 from gicf_core import SentimentModel
 from gicf_core.neutral import NEUTRAL, classify
@@ -38,6 +38,7 @@ class Benchmark:
             for turn in ROUNDS
             for name, sizes in RACES.items()
             for size in sizes
+            if turn in rounds_of(name)
         }
         self.plan |= {f"jobs-{size}": partial(self.jobs, size) for size in (SMALL, LARGE)}
         self.plan |= {"precision": self.precision, "stages": self.stages}

@@ -29,8 +29,6 @@ CNN_TASK_CHARS = 200_000_000
 TRANSFORMER_TASK_CHARS = 600_000
 TASKS_A_LOCAL_GPU = 2
 """One splits and writes while the other computes."""
-_AWKWARD_REVIEW = "Goood... Dr. No, at 5 p.m. Fine."
-"""It needs the parts of a model that load on first use."""
 
 _loaded: dict[tuple[str, Runtime], Any] = {}
 """In a worker, the models that its last tasks used: one for sentiment, and up to two for topics."""
@@ -99,7 +97,7 @@ def loading_meanwhile(spark: SparkSession, model: SentimentModel) -> Iterator[No
 
     def preload(shipped: Shipped[SentimentModel]) -> None:
         def load(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-            shipped.get().score_reviews([_AWKWARD_REVIEW])
+            shipped.get().score_reviews(["Good."])
             return iter(batches)
 
         spark.range(workers := min(2, task_slots(spark)), numPartitions=workers).mapInArrow(load, "id long").collect()
