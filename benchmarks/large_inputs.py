@@ -1,9 +1,5 @@
-"""Time and memory of reading a large multi-line CSV file, and of rejecting one huge review.
+"""Time and memory of rejecting one huge review: python benchmarks/large_inputs.py"""
 
-python benchmarks/large_inputs.py [--gigabytes 1]
-"""
-
-import argparse
 import csv
 import json
 import tempfile
@@ -31,21 +27,6 @@ HUGE_REVIEW_BYTES = 50_000_000
 def sample_texts() -> list[str]:
     lines = (resources.files("gicf_jobs") / "sample/reviews.jsonl").read_text("utf-8").splitlines()
     return [json.loads(line)["text"] for line in lines]
-
-
-def write_large_csv(path: Path, size: float) -> tuple[int, int]:
-    """Returns the rows and the bytes of text."""
-    texts = sample_texts()
-    rows = chars = 0
-    with path.open("w", encoding="utf-8", newline="") as file:
-        writer = csv.writer(file)
-        writer.writerow(["review_id", "rating", "date", "text"])
-        while rows % 1000 or file.tell() < size:
-            paragraphs = [texts[(rows * step) % len(texts)] for step in (1, 7, 11, 13)]
-            text = "\n\n".join([*paragraphs, f'Café "no. {rows}", again.'])
-            writer.writerow([f"r{rows}", rows % 5 + 1, f"2024-03-{rows % 28 + 1:02}", text])
-            rows, chars = rows + 1, chars + len(text.encode())
-    return rows, chars
 
 
 def write_huge_review(path: Path) -> None:
@@ -90,20 +71,8 @@ def read(spark: SparkSession, path: Path) -> Reviews:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--gigabytes", type=float, default=1.0, help="size of the large file")
-    size = parser.parse_args().gigabytes * 1e9
     spark = start_spark(SparkSettings(driver_memory="2g"))
     with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "large.csv")
-        rows, chars = write_large_csv(path, size)
-        print(f"{path.stat().st_size / 1e9:.2f} GB, {rows:,} reviews")
-        with measured("Check and count"):
-            reviews = read(spark, path)
-        with measured("Read every review"):
-            totals = reviews.frame.selectExpr("count(review_id)", "sum(octet_length(text))").collect()[0]
-        assert tuple(totals) == (reviews.rows, reviews.text_chars) == (rows, chars)
-
         for suffix in ("csv", "jsonl", "json", "parquet"):
             path = Path(folder, f"huge.{suffix}")
             write_huge_review(path)

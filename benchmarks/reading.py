@@ -3,6 +3,7 @@
 A read checks and counts the rows, and then goes through every review, as `gicf score` does.
 """
 
+import csv
 import os
 import sys
 import tempfile
@@ -10,7 +11,7 @@ from pathlib import Path
 from statistics import median
 
 from harness import ROUNDS, run_process
-from large_inputs import write_large_csv
+from large_inputs import sample_texts
 
 HERE = Path(__file__).parent.parent
 READ = """
@@ -28,6 +29,21 @@ frame = read_reviews(spark, open_source(sys.argv[1], InputSettings())).frame
 totals = frame.selectExpr("count(review_id)", "sum(octet_length(text))").collect()[0]
 print(json.dumps({"reading": time.monotonic() - started, "totals": list(totals)}))
 """
+
+
+def write_large_csv(path: Path, size: float) -> tuple[int, int]:
+    """Returns the rows and the bytes of text."""
+    texts = sample_texts()
+    rows = chars = 0
+    with path.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file)
+        writer.writerow(["review_id", "rating", "date", "text"])
+        while rows % 1000 or file.tell() < size:
+            paragraphs = [texts[(rows * step) % len(texts)] for step in (1, 7, 11, 13)]
+            text = "\n\n".join([*paragraphs, f'Café "no. {rows}", again.'])
+            writer.writerow([f"r{rows}", rows % 5 + 1, f"2024-03-{rows % 28 + 1:02}", text])
+            rows, chars = rows + 1, chars + len(text.encode())
+    return rows, chars
 
 
 def main(earlier: Path) -> None:

@@ -1,6 +1,6 @@
 """What a night's rescoring costs when 1% of the reviews are new or edited, and when none is.
 
-python benchmarks/rescoring.py --data DIR --model DIR --folder DIR [--reviews 2500000]
+python benchmarks/rescoring.py --data DIR --model DIR --folder DIR [--reviews 2500000] [--rounds 3]
 """
 
 import argparse
@@ -51,6 +51,7 @@ def main() -> None:
     parser.add_argument("--model", required=True)
     parser.add_argument("--folder", type=Path, required=True, help="for the table and the finished measurements")
     parser.add_argument("--reviews", type=int, default=2_500_000)
+    parser.add_argument("--rounds", type=int, default=len(ROUNDS))
     options = parser.parse_args()
     cells = Cells(options.folder)
     if not (originals := cells.folder / "originals").exists():
@@ -58,7 +59,7 @@ def main() -> None:
         for number, copy in enumerate(grown_copies(options.data, options.reviews)):
             pq.write_table(copy, originals / f"{number:04}.parquet")
     measure = partial(three_nights, originals, options.model, options.reviews)
-    rounds = [cells.get(f"round-{turn}", measure) for turn in ROUNDS]
+    rounds = [cells.get(f"round-{turn}", measure) for turn in range(1, options.rounds + 1)]
     rows = [
         [
             night,
