@@ -30,3 +30,9 @@ def group_means(values: Floats, sizes: Ints) -> Floats:
 def unit(vectors: Floats) -> Floats:
     scaled: Floats = vectors / (np.linalg.norm(vectors, axis=-1, keepdims=True) + 1e-9)
     return scaled
+
+
+def apply_layer(layer: Floats, rows: Floats) -> Floats:
+    """A layer is the weights of each feature, then the intercept."""
+    result: Floats = rows @ layer[:-1] + layer[-1]
+    return result

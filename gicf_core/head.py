@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from safetensors.numpy import load, save
 
-from gicf_core.arrays import Floats, Ints, group_means, positions_within
+from gicf_core.arrays import Floats, Ints, apply_layer, group_means, positions_within
 
 MOST_ATTENTION = 1.5
 """Limits the learned weight of a sentence, whose vector may be unlike any in training."""
@@ -61,12 +61,12 @@ class Head:
         return len(self.theta) - 1
 
     def logits(self, vectors: Floats) -> Floats:
-        return _apply(self.theta, vectors)
+        return apply_layer(self.theta, vectors)
 
     def read(self, vectors: Floats) -> Readings:
         absent = np.zeros(len(vectors))
         layers = (self.theta, self.attention, self.leaning, self.request, self.reservation)
-        return Readings(*(absent if layer is None else _apply(layer, vectors) for layer in layers))
+        return Readings(*(absent if layer is None else apply_layer(layer, vectors) for layer in layers))
 
     def scores(self, vectors: Floats) -> Floats:
         """Of sentences, each alone."""
@@ -123,8 +123,3 @@ def sigmoid(logits: Floats) -> Floats:
     """Through tanh, which cannot overflow."""
     scores: Floats = 0.5 + 0.5 * np.tanh(logits / 2)
     return scores
-
-
-def _apply(layer: Floats, vectors: Floats) -> Floats:
-    logits: Floats = vectors @ layer[:-1] + layer[-1]
-    return logits

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow.compute as pc
 from safetensors.numpy import load
 
-from gicf_core.arrays import Floats
+from gicf_core.arrays import Floats, apply_layer
 from gicf_core.encoders import CASCADE_FILE, QUICK_PART, Encoder, Files, part_of
 from gicf_core.encoders.cnn import CnnEncoder
 from gicf_core.text.columns import Texts, as_column
@@ -27,15 +27,15 @@ class Router:
     """From `clues` to the log of how likely the guess is to get another label, for each character of work."""
 
     def guesses(self, quick: Floats) -> Floats:
-        return _apply(self.guess, quick).astype(np.float32)
+        return apply_layer(self.guess, quick).astype(np.float32)
 
     def clues(self, quick: Floats, costs: Floats) -> Floats:
-        side = np.tanh(_apply(self.logit, quick) / 2)
+        side = np.tanh(apply_layer(self.logit, quick) / 2)
         return np.column_stack([side, np.abs(side), side**2, np.log(costs), quick])
 
     def doubts(self, quick: Floats, costs: Floats) -> Floats:
         """Above zero for the sentences that the transformer reads."""
-        return _apply(self.doubt, self.clues(quick, costs))
+        return apply_layer(self.doubt, self.clues(quick, costs))
 
 
 def quick_encoder(files: Files) -> CnnEncoder:
@@ -45,11 +45,6 @@ def quick_encoder(files: Files) -> CnnEncoder:
 def costs_of(sentences: Texts) -> Floats:
     costs: Floats = pc.utf8_length(as_column(sentences)).to_numpy() + float(SENTENCE_CHARS)
     return costs
-
-
-def _apply(layer: Floats, rows: Floats) -> Floats:
-    result: Floats = rows @ layer[:-1] + layer[-1]
-    return result
 
 
 class CascadeEncoder:

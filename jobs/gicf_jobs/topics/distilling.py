@@ -19,6 +19,6 @@ def distil_topics(sentences: Sequence[str], words: Sequence[str], encoder: str |
     return as_part(distil(driver_encoder(name), name, Vocabulary(words, "literal"), own), TOPICS_PART)
 
 
-def stand_in(model: SentimentModel | None, encoder: str) -> Files | None:
-    files = part_of(model.files, TOPICS_PART) if model else {}
+def stand_in(model: SentimentModel, encoder: str) -> Files | None:
+    files = part_of(model.files, TOPICS_PART)
     return files if files and read_config(files)["name"] == encoder else None
