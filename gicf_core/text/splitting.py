@@ -89,7 +89,8 @@ class Splitter:
             return np.column_stack([reviews, limits[:-1], limits[1:], *[0 * reviews] * 3])
         from gicf_core.text import scanning
 
-        return scanning.cut(text, limits, self._doubtful.union(self.words["suffixes"], self.words.get("numbered", ())))
+        doubtful = self._doubtful.union(self.words["suffixes"], self.words.get("numbered", ()))
+        return scanning.cut(text, limits, doubtful, self._titles, bool(self._informal))
 
     def split(self, text: str) -> list[Span]:
         masked = self.markup.mask(text)

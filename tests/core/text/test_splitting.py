@@ -145,6 +145,8 @@ def test_many_reviews_split_as_each_does_alone(reviews, least_scanned):
 def test_the_quick_scan_agrees_with_the_rules_on_awkward_text():
     awkward = [*PIECES, *[" ", ". ", ".", "It", "ok"] * 4, *"1'’”(-/,:;_&>…\t\r\u2028\u3000Ia", "12", "Com", "www"]
     awkward += ["<br>", "<br/>", "<br ", "<BR>", "http://", "size", "&#46;", "&quot;", '<a title="So. It">', "x" * 40]
+    awkward += ["..", "... ", " .", "Mr. ", "Mr", "Messrs. ", "vs. ", "e.g. ", '"', "). ", "1953)", "2) ", "No. "]
+    awkward += ["(T", "(Original)"]
     rng = random.Random(0)
     assert_same_as_one_by_one(pa.array(["".join(rng.choices(awkward, k=rng.randrange(12))) for _ in range(40_000)]))
 
