@@ -5,12 +5,13 @@ import unicodedata
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from gicf_core.text.columns import as_column, utf8_of
+from gicf_core.text.columns import as_column
 from gicf_core.text.markup import Markup
 
-# Only a sentence with one of these bytes can change. The last three start Ã or â, a symbol, and an emoji.
-_MARKS = {False: b"<&", True: b"<&[\xc3\xe2\xf0"}
+# Only a sentence with one of these can change. RE2 syntax.
+_MARKS = {False: "[<&]", True: r"[<&\[ÃÂ⭐★\x{10000}-\x{3ffff}]|â€|ðŸ"}
 _MOJIBAKE = re.compile("[ÃÂ][\x80-\xbf]|â€|ðŸ")
 _FANCY_LETTERS = re.compile("[\U0001d400-\U0001d7ff]{1,100}")
 _STARS = re.compile("(?:[⭐★🌟]\ufe0f? ?){2,}")
@@ -19,10 +20,7 @@ _FACES = str.maketrans({"🤬": " furious, hate it "})
 
 
 def as_read(sentences: pa.Array, markup: Markup, informal: bool) -> pa.Array:
-    text, limits = utf8_of(sentences)
-    own = text[limits[0] : limits[-1]]
-    marks = limits[0] + np.flatnonzero(np.logical_or.reduce([own == mark for mark in _MARKS[informal]]))
-    marked = np.unique(np.searchsorted(limits, marks, side="right") - 1)
+    marked = pc.indices_nonzero(pc.match_substring_regex(sentences, _MARKS[informal])).to_numpy()
     before = sentences.take(marked).to_pylist()
     if (after := [markup.clean_fully(_repair(each) if informal else each) for each in before]) == before:
         return sentences

@@ -1,10 +1,8 @@
-"""Sentences with their offsets. A quick scan settles most boundaries, and rules and Punkt decide the rest."""
+"""Sentences with their offsets. A quick scan settles most boundaries, and rules decide the rest."""
 
 import re
 from collections.abc import Mapping, Sequence
-from functools import cached_property, lru_cache
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -37,7 +35,7 @@ MIN_SCANNED_BYTES = 20_000
 
 
 class Splitter:
-    """Built from word lists that travel with the model, so it needs no NLTK data."""
+    """Built from word lists that travel with the model."""
 
     def __init__(self, words: Mapping[str, Sequence[str]] | None = None) -> None:
         self.words = words or {
@@ -55,7 +53,7 @@ class Splitter:
         self.markup = Markup(informal=bool(self._informal))
         self._titles = frozenset(self.words["titles"])
         self._doubtful = self._titles | frozenset(self.words["abbreviations"])
-        self._punkt_breaks = lru_cache(maxsize=50_000)(self._ask_punkt)
+        self._starters = frozenset(self.words["starters"])
 
     def as_read(self, sentences: Texts) -> pa.Array:
         return as_read(as_column(sentences), self.markup, bool(self._informal))
@@ -130,7 +128,7 @@ class Splitter:
         if "!" in mark or "?" in mark:
             return not (mark[-1] in CLOSERS and following[:1].islower())  # "Why?" he asked.
         if mark.rstrip(CLOSERS) != ".":
-            return self._punkt_breaks("word...", following)
+            return self._is_starter(following)
 
         written = _matched(_LAST_WORD.search(chunk), 0).lstrip(".'’")
         word = written.lower()
@@ -145,23 +143,14 @@ class Splitter:
                 return True
         is_dotted = "." in word and all(0 < len(part) < 3 and part.isalpha() for part in word.split("."))
         if word in self._doubtful or is_dotted:
-            return self._punkt_breaks("etc.", following)
-        return self._punkt_breaks("x.", following) if is_letter else True
+            return self._is_starter(following)
+        # An initial goes on before any other word that has a case.
+        is_caseless = following[:1] not in "'’" and not following[0].isupper() and not following[0].islower()
+        return not is_letter or is_caseless or self._is_starter(following)
 
-    def _ask_punkt(self, token: str, following: str) -> bool:
-        """`token` stands for its kind (ellipsis, abbreviation or initial), so that answers can be cached."""
-        following = following.replace("’", "'").partition("'")[0]
-        return bool(following and self._punkt.text_contains_sentbreak(f"{token} {following} x"))
-
-    @cached_property
-    def _punkt(self) -> Any:
-        from nltk.tokenize import punkt
-
-        parameters = punkt.PunktParameters()
-        parameters.abbrev_types = {"etc"}
-        for word in self.words["starters"]:
-            parameters.add_ortho_context(word, punkt._ORTHO_BEG_UC | punkt._ORTHO_MID_LC)
-        return punkt.PunktSentenceTokenizer(parameters)
+    def _is_starter(self, word: str) -> bool:
+        """Punkt's orthographic rule (Kiss and Strunk, 2006): a capital on a word that seldom has one elsewhere."""
+        return word[:1].isupper() and word.replace("’", "'").partition("'")[0].lower() in self._starters
 
 
 def _matched(match: re.Match[str] | None, group: int) -> str:

@@ -20,7 +20,7 @@ MLFLOW_SCHEMES = ("runs:/", "models:/")
 STARTER = "starter"
 _REFERENCE_FILE = "model_uri.txt"
 _HOLDS = "gicf.holds_model"
-_LOADING_NEEDS = "ftfy mlflow nltk numba numpy onnxruntime pyarrow safetensors tokenizers torch transformers"
+_LOADING_NEEDS = "ftfy mlflow numba numpy onnxruntime pyarrow safetensors tokenizers torch transformers"
 
 
 def load_model(name: str, settings: Settings | None = None) -> SentimentModel:

@@ -8,6 +8,7 @@ import pyarrow.parquet as pq
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from nltk.tokenize import punkt
 
 from gicf_core.text import splitting
 from gicf_core.text.splitting import Splitter
@@ -166,3 +167,16 @@ def test_a_sentence_is_built_once_however_many_stray_stops_join_it(monkeypatch):
     monkeypatch.setattr(SPLITTER.markup, "clean", lambda text: cleaned.append(len(text)) or clean(text))
     assert sentences(text := "Well" + " ." * 3_000) == [text]
     assert cleaned == [len(text)]
+
+
+@pytest.mark.parametrize("before", ["Pens etc.", "Well...", "By J."])
+def test_a_doubtful_stop_is_settled_as_punkt_does(before):
+    parameters = punkt.PunktParameters()
+    parameters.abbrev_types = {"etc"}
+    for word in FORMAT_1.words["starters"]:
+        parameters.add_ortho_context(word, punkt._ORTHO_BEG_UC | punkt._ORTHO_MID_LC)
+    oracle = punkt.PunktSentenceTokenizer(parameters)
+    for word in [*FORMAT_1.words["starters"], "smith", "élan", "12", "3rd", "_a", "寿司", "x"]:
+        for written in (word, word.title(), word.upper()):
+            breaks = oracle.text_contains_sentbreak(f"{before} {written.partition(chr(39))[0]} x")
+            assert len(FORMAT_1.split(f"{before} {written} x")) == 1 + breaks, written
