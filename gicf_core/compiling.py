@@ -7,6 +7,9 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from llvmlite import ir
+from numba.core.cgutils import int32_t, voidptr_t
+from numba.extending import intrinsic
 from numba.misc.appdirs import AppDirs
 
 Kernel = TypeVar("Kernel", bound=Callable[..., Any])
@@ -19,6 +22,20 @@ def compiled(kernel: Kernel) -> Kernel:
         with suppress(RuntimeError):  # No writable cache folder, as on some executors.
             return cast(Kernel, numba.njit(cache=True)(kernel))
     return cast(Kernel, numba.njit(kernel))
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def prefetch(_: Any, array: Any, index: Any) -> Any:
+    """In compiled code, `prefetch(array, index)` starts to bring that item of a contiguous array into the cache."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        item = builder.gep(context.make_array(array)(context, builder, arguments[0]).data, arguments[1:])
+        kind = ir.FunctionType(ir.VoidType(), [voidptr_t, int32_t, int32_t, int32_t])
+        for_reading_soon = map(int32_t, (0, 3, 1))
+        function = builder.module.declare_intrinsic("llvm.prefetch", [voidptr_t], kind)
+        builder.call(function, [builder.bitcast(item, voidptr_t), *for_reading_soon])
+
+    return numba.void(array, index), generate
 
 
 def _is_writable(folder: Path) -> bool:

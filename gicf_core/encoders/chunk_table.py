@@ -20,6 +20,7 @@ MAX_CHUNKS = 500_000
 MAX_IDS = 4 * MAX_CHUNKS
 """Past either limit the table starts again, so a worker's memory does not grow with the corpus."""
 MIN_SLOTS = 1 << 20
+_NO_BYTES, _PRIME = np.uint64(0xCBF29CE484222325), np.uint64(0x100000001B3)
 
 
 class ChunkTable:
@@ -38,11 +39,15 @@ class ChunkTable:
             if len(self._bounds) > MAX_CHUNKS or len(self._ids) > MAX_IDS:
                 self._clear(MIN_SLOTS)
             try:
-                while (found := _find_chunks(text, limits, self._slots, len(self._bounds) - 1))[0] is False:
+                keys, ends, counts = _hash_chunks(text, limits)
+                while (found := _number_chunks(keys, self._slots, len(self._bounds) - 1))[0] is False:
                     self._clear(2 * len(self._slots))
-                _, chunks, counts, new = found
-                raw = text.data
-                unseen = [str(raw[start:end], "utf-8") for start, end in new.tolist()]
+                _, chunks, new = found
+                raw, last = text.data, ends[new]
+                first = _starts_of_chunks(text, limits[np.searchsorted(limits, last) - 1], last)
+                unseen = [
+                    str(raw[start:end], "utf-8") for start, end in zip(first.tolist(), last.tolist(), strict=True)
+                ]
                 ids, sizes = self._encode_chunks(unseen)
             except BaseException:
                 self._clear(MIN_SLOTS)  # The slots may name chunks that got no ids.
@@ -62,50 +67,65 @@ def tokens_for(words: Sequence[str], style: Style) -> ChunkTable:
     return table
 
 
+# The steps are apart so that none waits for memory behind a branch that the CPU cannot predict.
 @compiled
-def _find_chunks(text: Ints, limits: Ints, slots: Ints, known: int) -> tuple[bool, Ints, Ints, Ints]:
-    """Whether there was room; each chunk's number; each sentence's count of them; and where the new ones lie."""
+def _hash_chunks(text: Ints, limits: Ints) -> tuple[Ints, Ints, Ints]:
+    """Each chunk's FNV-1a hash and its end, and each sentence's count of chunks."""
     most = (limits[-1] - limits[0]) // 2 + len(limits)
-    chunks, counts = np.empty(most, np.int32), np.zeros(len(limits) - 1, np.int64)
-    new = np.empty((min(most, len(slots)), 2), np.int64)
-    mask, found, added = np.uint64(len(slots) - 1), 0, 0
+    keys, ends, counts = np.empty(most, np.uint64), np.empty(most, np.int64), np.empty(len(limits) - 1, np.int64)
+    found = np.uint64(0)  # Unsigned indexing is quicker.
     for sentence in range(len(counts)):
-        position, end = limits[sentence], limits[sentence + 1]
-        while position < end:
-            start, key = position, np.uint64(0xCBF29CE484222325)  # FNV-1a.
-            while position < end and text[position] != 32:
-                key = (key ^ np.uint64(text[position])) * np.uint64(0x100000001B3)
-                position += 1
-            if position > start:
-                key = max(key, np.uint64(1))  # 0 marks a free slot.
-                slot = (key ^ (key >> np.uint64(32))) & mask
-                while slots[slot, 0] != key and slots[slot, 0] != 0:
-                    slot = (slot + np.uint64(1)) & mask
-                if slots[slot, 0] == 0:
-                    if 4 * (known + added) > 3 * len(slots):
-                        return False, chunks, counts, new
-                    slots[slot, 0], slots[slot, 1] = key, known + added
-                    new[added, 0], new[added, 1] = start, position
-                    added += 1
-                chunks[found] = slots[slot, 1]
-                found += 1
-                counts[sentence] += 1
-            position += 1
-    return True, chunks[:found], counts, new[:added]
+        before, key, was_inside = found, _NO_BYTES, False
+        for position in range(np.uint64(limits[sentence]), np.uint64(limits[sentence + 1])):
+            is_inside = text[position] != 32
+            keys[found], ends[found] = key, position
+            found += np.uint64(was_inside > is_inside)
+            key, was_inside = (key ^ np.uint64(text[position])) * _PRIME if is_inside else _NO_BYTES, is_inside
+        keys[found], ends[found] = key, limits[sentence + 1]
+        found += np.uint64(was_inside)
+        counts[sentence] = found - before
+    return keys[:found], ends[:found], counts
+
+
+@compiled
+def _number_chunks(keys: Ints, slots: Ints, known: int) -> tuple[bool, Ints, Ints]:
+    """Whether there was room; each chunk's number; and which of them are new."""
+    chunks, new = np.empty(len(keys), np.int32), np.empty(len(keys), np.int32)
+    mask, added = np.uint64(len(slots) - 1), 0
+    for index in range(len(keys)):
+        key = max(keys[index], np.uint64(1))  # 0 marks a free slot.
+        slot = (key ^ (key >> np.uint64(32))) & mask
+        while slots[slot, 0] != key and slots[slot, 0] != 0:
+            slot = (slot + np.uint64(1)) & mask
+        if slots[slot, 0] == 0:
+            if 4 * (known + added) > 3 * len(slots):
+                return False, chunks, new
+            slots[slot, 0], slots[slot, 1], new[added] = key, known + added, index
+            added += 1
+        chunks[index] = slots[slot, 1]
+    return True, chunks, new[:added]
+
+
+@compiled
+def _starts_of_chunks(text: Ints, earliest: Ints, ends: Ints) -> Ints:
+    starts = ends.copy()
+    for index in range(len(starts)):
+        while starts[index] > earliest[index] and text[starts[index] - 1] != 32:
+            starts[index] -= 1
+    return starts
 
 
 @compiled
 def _expand(chunks: Ints, counts: Ints, bounds: Ints, ids: Ints) -> tuple[Ints, Ints]:
-    total = 0
-    for chunk in chunks:
-        total += bounds[chunk + 1] - bounds[chunk]
-    expanded, sizes = np.empty(total, np.int32), np.zeros(len(counts), np.int64)
-    read, written = 0, 0
-    for sentence in range(len(counts)):
-        for chunk in chunks[read : read + counts[sentence]]:
-            for index in range(bounds[chunk], bounds[chunk + 1]):
-                expanded[written] = ids[index]
-                written += 1
-            sizes[sentence] += bounds[chunk + 1] - bounds[chunk]
-        read += counts[sentence]
-    return expanded, sizes
+    firsts, totals = np.empty(len(chunks), np.int32), np.zeros(len(chunks) + 1, np.int64)
+    for index in range(len(chunks)):
+        firsts[index] = bounds[chunks[index]]
+        totals[index + 1] = totals[index] + bounds[chunks[index] + 1] - firsts[index]
+    expanded, chunk = np.zeros(totals[-1] + 1, np.int32), -1
+    for index in range(len(chunks)):
+        expanded[totals[index]] += 1
+    for index in range(totals[-1]):
+        chunk += expanded[index]  # How many chunks start here; some have no ids.
+        expanded[index] = ids[firsts[chunk] + index - totals[chunk]]
+    ends = np.cumsum(counts)
+    return expanded[:-1], totals[ends] - totals[ends - counts]

@@ -8,10 +8,14 @@ import numpy as np
 from safetensors.numpy import load
 
 from gicf_core.arrays import Floats, Ints
-from gicf_core.compiling import compiled
+from gicf_core.compiling import compiled, prefetch
 from gicf_core.encoders import WEIGHTS_FILE, Files, read_config
 from gicf_core.encoders.chunk_table import tokens_for
 from gicf_core.text.columns import Texts
+
+WORDS_AHEAD = 4
+"""The table is larger than a CPU's cache, so a word's terms are fetched early."""
+CACHE_LINE_FLOATS = 16
 
 
 class CnnEncoder:
@@ -54,6 +58,9 @@ def _convolve_and_pool(table: Floats, ids: Ints, sizes: Ints, keep: int) -> Floa
         for index in range(positions * maps):
             outputs[index] = 0
         for word in range(sizes[sentence]):
+            coming = ids[min(first + word + WORDS_AHEAD, len(ids) - 1)] * width * maps
+            for index in range(coming, coming + width * maps, CACHE_LINE_FLOATS):
+                prefetch(terms, index)
             row, window = terms[ids[first + word]], outputs[word * maps :]
             for index in range(width * maps):
                 window[index] += row[index]
