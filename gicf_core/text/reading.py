@@ -11,7 +11,7 @@ from gicf_core.text.columns import as_column
 from gicf_core.text.markup import Markup
 
 # Only a sentence with one of these can change. RE2 syntax.
-_MARKS = {False: "[<&]", True: r"[<&\[ÃÂ⭐★\x{10000}-\x{3ffff}]|â€|ðŸ"}
+_MARKS = {False: "[<&]", True: r"[<&\[ÃÂ⭐★\x{10000}-\x{3ffff}]|â€|ðŸ|\((?:Translated|Original)"}
 _MOJIBAKE = re.compile("[ÃÂ][\x80-\xbf]|â€|ðŸ")
 _FANCY_LETTERS = re.compile("[\U0001d400-\U0001d7ff]{1,100}")
 _STARS = re.compile("(?:[⭐★🌟]\ufe0f? ?){2,}")

@@ -136,6 +136,7 @@ def test_cues_tell_requests_from_advice_and_regret():
 def test_garbled_and_decorated_text_is_read_plainly():
     read = Splitter().as_read(["I donâ€™t like it", "𝐁𝐚𝐝 lid", "⭐⭐⭐⭐⭐", "Très âgé"]).to_pylist()
     assert read == ["I don’t like it", "Bad lid", "five stars, excellent", "Très âgé"]
+    assert Splitter().as_read(["(Translated by Google) Fine"]).to_pylist() == ["Fine"]
 
 
 def test_languages():
