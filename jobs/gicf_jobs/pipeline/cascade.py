@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 
 from gicf_core import neutral, profile
 from gicf_core.encoders import CASCADE_FILE, QUICK_PART, as_part
-from gicf_core.encoders.cascade import costs_of, quick_encoder
+from gicf_core.encoders.cascade import QuickEncoder, costs_of
 from gicf_core.manifest import HEAD_FILE, MANIFEST_FILE
 from gicf_core.model import assemble
 from gicf_core.selection import check_head, choose_head
@@ -19,7 +19,7 @@ from gicf_jobs.base import console
 from gicf_jobs.base.drafts import Draft
 from gicf_jobs.pipeline.context import Context, Job
 from gicf_jobs.pipeline.embed import VALIDATION_LIMITS
-from gicf_jobs.pipeline.pools import TRAINING, VALIDATION, as_batch, read_pool
+from gicf_jobs.pipeline.pools import TRAINING, VALIDATION, Row, as_batch, read_pool
 from gicf_jobs.pipeline.train import corpus_weights
 
 FULL_FOLDER, STUDENT_FOLDER = "full", "student"
@@ -41,11 +41,11 @@ def run(context: Context, draft: Draft) -> dict[str, Any]:
         [row for pool in pools for row in islice(read_pool(context.done["embed"], pool, _COLUMNS), POOL_REVIEWS)]
         for pools in (TRAINING, VALIDATION)
     )
-    cnn, head, band, validation = quick_encoder(student), full.head, full.neutral_band, as_batch(held)
-    taught_texts, texts = (as_column([each for row in rows for each in row["sentences"]]) for rows in (taught, held))
+    head, band, validation = full.head, full.neutral_band, as_batch(held)
+    taught_texts, texts = _sentences(taught), as_column(_sentences(held))
     with threadpool_limits(1):
-        router = fit_guesses(cnn.encode(taught_texts), as_batch(taught).features, head)
-        quick, costs = cnn.encode(texts), costs_of(texts)
+        router = fit_guesses(student, taught_texts, as_batch(taught).features, head)
+        quick, costs = QuickEncoder(student, router.words).encode(texts), costs_of(texts)
         router = fit_doubts(router, quick, costs, validation.features, head, band, share)
 
     doubtful = router.doubts(quick, costs) > 0
@@ -72,6 +72,10 @@ def run(context: Context, draft: Draft) -> dict[str, Any]:
     }
     metrics = {name: value for name, value in context.done["full"]["metrics"].items() if name.startswith("train.")}
     return {"identity": model.model_id, "metrics": metrics | {f"validation.{name}": float(own[name]) for name in own}}
+
+
+def _sentences(rows: list[Row]) -> list[str]:
+    return [sentence for row in rows for sentence in row["sentences"]]
 
 
 JOB = Job("train", "model", inputs, run)
