@@ -31,13 +31,20 @@ class DeltaScan:
     version: int
     spark_schema: str
 
-    def batches(self, schema: pa.Schema) -> Iterator[pa.RecordBatch]:
+    def batches(self) -> Iterator[pa.RecordBatch]:
         """On an executor."""
         from deltalake import DeltaTable, QueryBuilder
 
-        table = DeltaTable(self.uri, self.version, delta_options())
+        table, schema = DeltaTable(self.uri, self.version, delta_options()), arrow_schema(self.spark_schema)
         for batch in QueryBuilder().register("reviews", table).execute("select * from reviews"):
             yield pa.record_batch(batch).select(schema.names).cast(schema)
+
+
+def arrow_schema(spark_schema: str) -> pa.Schema:
+    """From its JSON. PySpark's own conversion needs other arguments in each version."""
+    from deltalake import Schema
+
+    return pa.schema(Schema.from_json(spark_schema).to_arrow())
 
 
 def is_delta(location: Location) -> bool:

@@ -16,7 +16,6 @@ from pyspark.errors import PySparkException
 from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
-from pyspark.sql.pandas.types import to_arrow_schema
 
 from gicf_core.errors import InputError
 from gicf_core.fields import MARK, SEPARATOR
@@ -127,8 +126,7 @@ def _load_parquet(spark: SparkSession, name: str, parquet: ParquetFiles) -> Data
 def _open_table(spark: SparkSession, table: SparkTable | DeltaScan) -> DataFrame:
     if isinstance(table, DeltaScan):
         schema = T.StructType.fromJson(json.loads(table.spark_schema))
-        arrow = to_arrow_schema(schema)
-        return spark.range(0, 1, 1, 1).mapInArrow(lambda _: table.batches(arrow), schema)
+        return spark.range(0, 1, 1, 1).mapInArrow(lambda _: table.batches(), schema)
     reader = spark.read.options(**table.options)
     return reader.format(table.format).load(table.target) if table.format else reader.table(table.target or "")
 

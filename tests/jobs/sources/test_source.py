@@ -111,8 +111,9 @@ def test_a_delta_fingerprint_follows_the_version(tmp_path):
 
 
 def test_a_delta_table_whose_files_may_hide_rows_is_scanned(tmp_path):
-    write_deltalake(tmp_path, TABLE, configuration={"delta.enableDeletionVectors": "true"})
-    assert sum(map(len, source_of(tmp_path).reader.batches(TABLE.schema))) == len(TABLE)
+    dated = TABLE.append_column("date", pa.array([0, 1], pa.timestamp("us", "UTC")))
+    write_deltalake(tmp_path, dated, configuration={"delta.enableDeletionVectors": "true"})
+    assert pa.Table.from_batches(source_of(tmp_path).reader.batches()).to_pylist() == dated.to_pylist()
 
 
 def test_a_delta_table_is_not_read_as_plain_parquet(tmp_path):
