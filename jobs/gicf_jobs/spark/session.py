@@ -42,9 +42,11 @@ _ONE_MACHINE = {
     "spark.driver.host": "127.0.0.1",
     "spark.driver.bindAddress": "127.0.0.1",
 }
-# Checking the bytecode of Spark's own jars takes a sixth of a short job.
 _JAVA_OPTIONS = (
-    "-XX:+UseParallelGC -XX:+IgnoreUnrecognizedVMOptions -XX:+UnlockDiagnosticVMOptions -XX:-BytecodeVerificationRemote"
+    "-XX:+UseParallelGC -XX:+IgnoreUnrecognizedVMOptions"
+    # Loading Spark's classes is much of a short job: unchecked, with room for them and for their names.
+    " -XX:+UnlockDiagnosticVMOptions -XX:-BytecodeVerificationRemote"
+    " -XX:MetaspaceSize=256m -XX:+UnlockExperimentalVMOptions -XX:SymbolTableSize=1048576"
 )
 # Below each size of input, these kinds of compiling cost a job more than they save.
 _SMALL_BYTES, _TINY_BYTES = 256 << 20, 4 << 20

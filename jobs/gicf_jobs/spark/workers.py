@@ -1,10 +1,12 @@
 """Running torch, ONNX and numba code on executors: which device, how many threads, and the model's files."""
 
+import gc
 import math
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 import pyarrow as pa
@@ -71,7 +73,10 @@ class Shipped(Generic[Loaded]):
         if key not in _loaded:
             for stale in list(_loaded)[:-2]:
                 del _loaded[stale]
+                gc.unfreeze()
+                gc.collect()
             _loaded[key] = self.build(self.files.value, key[1])
+            gc.freeze()  # Spark collects after each task, and would look through every imported object again.
         loaded: Loaded = _loaded[key]
         return loaded
 
@@ -108,6 +113,7 @@ def loading_meanwhile(spark: SparkSession, model: SentimentModel) -> Iterator[No
         yield
 
 
+@lru_cache(maxsize=1)  # The workers' loading and the scoring share one copy.
 def ship_model(spark: SparkSession, model: SentimentModel) -> Shipped[SentimentModel]:
     def build(files: Files, runtime: Runtime) -> SentimentModel:
         return SentimentModel(files, runtime.precision, runtime.device, runtime.threads)
