@@ -33,6 +33,9 @@ _LEADING = ["review_id", "review_hash"]
 
 
 class Assigning(Protocol):
+    @property
+    def is_transformer(self) -> bool: ...
+
     def on_executors(self, spark: SparkSession, schema: StructType) -> tuple[BatchFunction, StructType]: ...
 
     def assign(self, rows: DataFrame) -> DataFrame: ...
@@ -82,6 +85,10 @@ class Scorer:
         self, spark: SparkSession, model: SentimentModel, unit: Unit = "sentence", fields: Sequence[str] = ()
     ) -> None:
         self.model, self.unit, self.shipped, self._fields = model, unit, ship_model(spark, model), fields
+
+    def is_slow(self, assigner: Assigning | None) -> bool:
+        """Whether even a few reviews are worth spreading over the cores."""
+        return self.shipped.is_transformer or bool(assigner and assigner.is_transformer)
 
     def write(
         self, reviews: DataFrame, kept: Sequence[str], rejects: Rejects, folder: Location, assigner: Assigning | None

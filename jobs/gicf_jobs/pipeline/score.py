@@ -93,8 +93,7 @@ def score(
         scorer = Scorer(spark, model, unit, reviews.columns.texts)
         with spark_progress(spark, "score"):
             even, tasks = reviews.accepted, scorer.shipped.tasks_for(spark, reviews.text_chars)
-            is_slow = scorer.shipped.is_transformer or (assigner and assigner.is_transformer)
-            if is_slow or _needs_spreading(source, reviews, task_slots(spark)):
+            if scorer.is_slow(assigner) or _needs_spreading(source, reviews, task_slots(spark)):
                 even = even.repartition(tasks, "review_id")
             files, tally = scorer.write(even, reviews.kept, rejects, draft.folder, assigner)
             if reviews.rejected:

@@ -15,7 +15,7 @@ from gicf_core.model import SentimentModel
 from gicf_jobs.base import console
 from gicf_jobs.config import Settings
 from gicf_jobs.inference.scoring import Scorer
-from gicf_jobs.inference.tally import FIRST_ROW, Tally
+from gicf_jobs.inference.tally import Tally
 from gicf_jobs.sources.profile import FILE, Group
 from gicf_jobs.sources.rejections import SUPERSEDED, check_rejected
 from gicf_jobs.sources.reviews import Reviews, take_in
@@ -126,8 +126,10 @@ class Comparison:
         tasks = scorer.shipped.tasks_for(spark, plan.chars, at_least=files)
         if files > 2:  # Ranges cost a pass to sample them, which a night's few recent reviews do not repay.
             even = pending.repartitionByRange(tasks, *map(F.expr, _BY_AGE))
-        else:
+        elif files == 2 or scorer.is_slow(self.request.assigner):
             even = pending.repartition(tasks, "review_id")
+        else:  # Seconds of work, which an encrypted shuffle would only add to.
+            even = pending.coalesce(tasks)
         return scorer, self.layout.conform(even, ["text", "source"])
 
     def account(self, tally: Tally, unsplit: dict[str, int], blanked: int) -> Outcome:
@@ -148,13 +150,13 @@ class Comparison:
         blank = blank.unionByName(self.plan.frame.join(without_sentences, "review_id", "left_semi"))
         return blank, blank.where("stored_rows is not null").count()
 
-    def changes(self, written: DataFrame, blank: DataFrame, *replacing: str) -> DataFrame:
+    def changes(self, refused: DataFrame | None, blank: DataFrame, *replacing: str) -> DataFrame:
         """The plan's rows whose stored rows are `dropped`, or else get a new time.
 
-        Old sentences go only where new ones were `written`: an edit that is damaged keeps its scores.
+        An edit that the splitter `refused` keeps its old scores.
         """
-        first = written.where(FIRST_ROW[self.request.table.unit]).select("review_id")
-        replaced = self.plan.having(*replacing).join(first, "review_id", "left_semi")
+        replaced = self.plan.having(*replacing)
+        replaced = replaced.join(refused.select("review_id"), "review_id", "left_anti") if refused else replaced
         others = self.plan.having(states.RESTAMPED, *[states.MISSING] * bool(self.deleted))
         changes = replaced.unionByName(others).unionByName(blank.where("stored_rows is not null"))
         return changes.withColumn("dropped", F.col("state") != states.RESTAMPED)

@@ -43,7 +43,7 @@ def _time_model(model: SentimentModel, texts: list[str], started: float) -> tupl
     while not rates or (done < len(texts) and time.perf_counter() - ready < TIMED_S):
         batch, before = texts[done : 2 * done + FIRST_BATCH_REVIEWS], time.perf_counter()
         model.score_reviews(batch)
-        rates.append((time.perf_counter() - before) / max(1, sum(map(len, batch))))
+        rates.append((time.perf_counter() - before) / max(1, sum(len(text.encode()) for text in batch)))
         done += len(batch)
     return ready - started, min(rates)
 

@@ -2,10 +2,8 @@
 
 from collections.abc import Collection, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from itertools import compress
 
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.types import StructType
@@ -32,22 +30,6 @@ def _described(location: Location) -> DataFile | None:
             return DataFile(location, content.size(), pq.read_metadata(content).num_rows)
     except (FileNotFoundError, pa.ArrowInvalid):
         return None
-
-
-def maybe_holding(files: Sequence[DataFile], ids: pa.Array) -> list[DataFile]:
-    """Those that have one of these reviews. Only the distinct ids are looked at, which Spark cannot do."""
-
-    def may_hold(file: DataFile) -> bool:
-        with file.location.open() as content:
-            rows = pq.ParquetFile(content, read_dictionary=["review_id"]).read(["review_id"], use_threads=False)
-        own = pa.chunked_array([part.dictionary.cast(pa.string()) for part in rows["review_id"].chunks], pa.string())
-        # Format 1 may hold the review `100` as `100.0`.
-        return bool(
-            pc.any(pc.is_in(ids, own)).as_py() or pc.any(pc.match_substring_regex(own, r"\d\.0+(\||$)")).as_py()
-        )
-
-    with ThreadPoolExecutor(_PARALLEL_READS) as pool:
-        return list(compress(files, pool.map(may_hold, files)))
 
 
 def named(files: Iterable[DataFile], names: Collection[str]) -> list[DataFile]:

@@ -89,7 +89,7 @@ def forget(table: Table, id_list: IdList, settings: Settings, run_id: str) -> di
     with work.kept_on_failure(), _found(table, id_list, settings) as erasure:
         counts = erasure.count(table)
         dropped = erasure.stored.selectExpr("*", "true as dropped", "cast(null as timestamp) as updated_at")
-        rewritten = rewrite(table, layout, dropped, work.folder / "rewritten")
+        rewritten = rewrite(table, layout, dropped, counts["reviews_forgotten"], work.folder / "rewritten")
         if table.versioned:
             write_files(erasure_rows(erasure.wanted), work.removed)
         # Even with no row to remove, so that a rescoring in progress cannot bring the text back.

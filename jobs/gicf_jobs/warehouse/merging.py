@@ -95,7 +95,7 @@ def _compared(request: Request, run_id: str | None) -> Iterator[_Merging]:
         layout = replace(layout, same_kept=False)
     rows = place.read() if table.has_rows else no_rows(spark, layout.schema)
     time_column = UPDATED if layout.versioned else f"cast(null as timestamp) as {UPDATED}"
-    stored = rows.selectExpr("review_id", "review_hash", "model_id", time_column, "'' as file")
+    stored = rows.selectExpr("review_id", "review_hash", "model_id", time_column, "'' as file", "1 as row_count")
     removed = place.beside(REMOVED).read() if place.beside(REMOVED).marks(REMOVED) else no_rows(spark, removals.SCHEMA)
     with (
         table.conflicts_explained(),
@@ -136,7 +136,7 @@ class _Merging(Comparison):
                 keep_rejected(place, run_id, self.judged_rows(), staged.unsplit)
             if self.layout.versioned and (self.plan.counts[states.BLANKED] or NO_SENTENCES in staged.unsplit_counts):
                 place.beside(REMOVED).append(removals.blanking_rows(blank), REMOVED)
-            self._commit(staged.rows, blank, changed, run_id)
+            self._commit(staged, blank, changed, run_id)
         for work in doomed * changed:
             with suppress(*SPARK_ERRORS):
                 work.drop()
@@ -158,16 +158,17 @@ class _Merging(Comparison):
         ) as staged:
             yield staged
 
-    def _commit(self, rows: DataFrame, blank: DataFrame, changed: bool, run_id: str) -> None:
+    def _commit(self, staged: Staged, blank: DataFrame, changed: bool, run_id: str) -> None:
         before, place, request = self.table, self.table.place, self.request
         after = replace(before, model_id=request.model.model_id, record=self.next_record(), topics=request.topics)
         if before.version is None:
-            place.create(self.layout.conform(rows), after.marks)
+            place.create(self.layout.conform(staged.rows), after.marks)
             return
         if (before.model_id, before.topics) != (after.model_id, after.topics):
             place.set_marks(replace(before, model_id=_UNFINISHED, topics=before.topics and _UNFINISHED).marks)
         if changed:
-            self._merge(self.layout.conform(rows), self.changes(rows, blank, *states.PENDING), f"gicf_{run_id}")
+            changes = self.changes(staged.unsplit, blank, *states.PENDING)
+            self._merge(self.layout.conform(staged.rows), changes, f"gicf_{run_id}")
         if after.marks != before.marks:
             place.set_marks(after.marks)
 

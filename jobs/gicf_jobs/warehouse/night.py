@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 import pyarrow as pa
-from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from gicf_core.errors import InputError
@@ -21,19 +21,18 @@ from gicf_jobs.sources.profile import Group
 from gicf_jobs.sources.rejections import NO_SENTENCES, REJECTED_FOLDER
 from gicf_jobs.sources.rejects import Rejects
 from gicf_jobs.spark.access import spark_for
-from gicf_jobs.spark.gpus import is_local
 from gicf_jobs.spark.session import spark_progress
 from gicf_jobs.spark.workers import loading_meanwhile
 from gicf_jobs.warehouse import guards
 from gicf_jobs.warehouse import plan as states
 from gicf_jobs.warehouse.comparison import Comparison, Outcome, Request, read_source
+from gicf_jobs.warehouse.direct import stored_versions
 from gicf_jobs.warehouse.files import (
     BROADCAST_ROWS,
     FILE_NAME,
     as_lookup,
     check_rows,
     count_rows,
-    maybe_holding,
     read_files,
     whole_files,
     write_files,
@@ -46,8 +45,6 @@ from gicf_jobs.warehouse.removals import blanking_rows, read_removals
 from gicf_jobs.warehouse.rewriting import Rewrite, files_holding, rewrite
 from gicf_jobs.warehouse.table import Table
 from gicf_jobs.warehouse.work import Work
-
-_STORED = "review_id string, review_hash string, model_id string, updated_at timestamp"
 
 
 def rescore(request: Request, run_id: str) -> Outcome:
@@ -101,24 +98,19 @@ def _compared_with(request: Request, unchanged: Unchanged, run_id: str, started:
         if unchanged.parts:
             stored = _stored_like(reviews.frame, reviews.rows - sum(group.rows for group in unread), table.files)
         else:
-            stored = _stored(spark, table.files)
+            stored = stored_versions(spark, table.files)
         removals = read_removals(spark, table)
         with planned(reviews.frame, stored, finished, removals, layout, model_id, request.snapshot) as own:
             plan = with_unchanged(own, unchanged) if unchanged.parts else own
             yield _Rescoring(request, reviews, layout, plan, started, unchanged, work, finished) if plan else None
 
 
-def _stored(spark: SparkSession, files: list[DataFile]) -> DataFrame:
-    return read_files(spark, files, _STORED).selectExpr("*", f"{FILE_NAME} as file")
-
-
 def _stored_like(reviews: DataFrame, count: int, files: list[DataFile]) -> DataFrame:
     """The table's rows that have these reviews' ids."""
-    ids = reviews.selectExpr("review_id as given")
-    if count <= BROADCAST_ROWS and is_local(reviews.sparkSession):  # A cluster scans sooner than its driver.
-        files = maybe_holding(files, pa.array([given for (given,) in ids.collect()], pa.string()))
-    same_id = F.expr(f"{whole_id('review_id')} = given")
-    return _stored(reviews.sparkSession, files).join(as_lookup(ids, count), same_id, "left_semi")
+    spark, ids = reviews.sparkSession, reviews.selectExpr("review_id as given")
+    if count <= BROADCAST_ROWS:
+        return stored_versions(spark, files, pa.array([given for (given,) in ids.collect()], pa.string()))
+    return stored_versions(spark, files).join(ids, F.expr(f"{whole_id('review_id')} = given"), "left_semi")
 
 
 @dataclass(frozen=True)
@@ -138,7 +130,7 @@ class _Rescoring(Comparison):
         blank, blanked = self.blank_reviews(refused and refused.where(F.col("reason") == NO_SENTENCES))
         outcome, parts = self.account(tally, unsplit, blanked), count_parts(self, refused, self.unchanged)
         fresh = [*scored, *self._recover()]
-        rewritten = self._rewrite(fresh, blank, blanked)
+        rewritten = self._rewrite(refused, blank, blanked)
         if self.reviews.rejected or self.plan.counts[states.OLDER]:
             rejects.write_unreadable(self.judged_rows())
         if self.request.assigner and scored:
@@ -204,12 +196,13 @@ class _Rescoring(Comparison):
         check_rows(written, self.plan.recovered_rows)
         return written
 
-    def _rewrite(self, fresh: list[DataFile], blank: DataFrame, blanked: int) -> Rewrite:
+    def _rewrite(self, refused: DataFrame | None, blank: DataFrame, blanked: int) -> Rewrite:
         plan, table = self.plan, self.work.table
         changed = sum(plan.counts[state] for state in (states.EDITED, states.OUTDATED, states.RESTAMPED))
         if not (changed or blanked or self.deleted or (self.layout.rebuild and table.files)):
             return Rewrite([], [])
-        written = read_files(plan.frame.sparkSession, fresh, "review_id string, sentence_index int, clause_index int")
-        changes = self.changes(written, blank, states.EDITED, states.OUTDATED)
+        changes = self.changes(refused, blank, states.EDITED, states.OUTDATED)
         assigner = self.request.assigner if self.request.topics != table.topics else None
-        return rewrite(table, self.layout, changes, self.work.folder / "rewritten", assigner)
+        return rewrite(
+            table, self.layout, changes, changed + blanked + self.deleted, self.work.folder / "rewritten", assigner
+        )

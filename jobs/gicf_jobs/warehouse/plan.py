@@ -84,7 +84,7 @@ def planned(
     snapshot: bool,
     hold: Callable[[DataFrame], AbstractContextManager[DataFrame]] = _on_disk,
 ) -> Iterator[Plan]:
-    """`stored` has each of the table's rows: review_id, review_hash, model_id, updated_at and file."""
+    """`stored` counts the table's rows: review_id, review_hash, model_id, updated_at, file and row_count."""
     with hold(_compare(reviews, stored, finished, latest_removals(removals, snapshot), layout, model_id)) as frame:
         totals = (
             frame.groupBy("state", F.expr("finished_file is not null as finished"))
@@ -113,7 +113,7 @@ def planned(
 def _given(reviews: DataFrame) -> DataFrame:
     """One row for each id of the source. Of the rows with one id, at most one is accepted."""
     unidentified = f"reject_reason in ('{MALFORMED}', '{BAD_ENCODING}', '{TOO_LONG}', '{ROUNDED_ID}')"
-    accepted = {"review_hash": "review_hash", "chars": "length(text)", "source": "source"}
+    accepted = {"review_hash": "review_hash", "chars": "octet_length(text)", "source": "source"}
     return (
         reviews.where(f"review_id is not null or {unidentified}")
         .groupBy("review_id")
@@ -135,7 +135,7 @@ def _by_review(stored: DataFrame) -> DataFrame:
             F.expr("min(review_hash) as stored_hash"),
             F.expr("min(model_id) as stored_model"),
             F.expr(f"max({UPDATED}) as stored_at"),
-            F.expr("count(*) as stored_rows"),
+            F.expr("sum(row_count) as stored_rows"),
             F.expr("collect_set(file) as stored_files"),
             F.expr("min(written_id) != max(written_id) as doubled"),
         )
