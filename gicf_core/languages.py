@@ -17,7 +17,7 @@ MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12
 
 
 @cache
-def _identifier() -> Any:
+def load_identifier() -> Any:
     from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
     return LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
@@ -28,13 +28,13 @@ def language_of(text: str) -> str:
     start = text[:READ_CHARS].lower()
     if sum(len(letter.encode()) for letter in start if letter.isalpha()) < FEWEST_LETTERS:
         return UNKNOWN
-    language, confidence = _identifier().classify(start)
+    language, confidence = load_identifier().classify(start)
     return str(language) if confidence >= LEAST_CONFIDENCE else UNKNOWN
 
 
 def seems_english(text: str) -> bool:
     """The best guess, however few the words."""
-    return bool(_identifier().classify(text[:READ_CHARS].lower())[0] == "en")
+    return bool(load_identifier().classify(text[:READ_CHARS].lower())[0] == "en")
 
 
 def language_shares(texts: Iterable[str]) -> dict[str, float]:

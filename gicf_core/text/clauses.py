@@ -15,7 +15,6 @@ import pyarrow.compute as pc
 from gicf_core.arrays import Ints
 from gicf_core.text.columns import Sentences, as_column
 from gicf_core.text.markup import Markup
-from gicf_core.text.openings import find_openings
 
 
 def _any(words: str) -> str:
@@ -131,6 +130,8 @@ def without_connectives(clauses: pa.Array) -> pa.Array:
 
 def find_cuts(sentences: Sequence[str]) -> list[list[int]]:
     """For each sentence, where each clause but the first starts."""
+    from gicf_core.text.openings import find_openings  # A driver that only starts a job needs no numba.
+
     spaced = (each if each.isprintable() else re.sub(r"\s", " ", each) for each in sentences)
     lower = [each.replace("İ", "i").lower() for each in spaced]  # The one letter whose lower case is longer.
     openings, counts = find_openings(lower, _OPENING_WORDS)

@@ -32,7 +32,7 @@ def chunk_tokens(chunk: str, style: Style) -> list[str]:
         )
     chunk = chunk.lower()
     if style == "literal":
-        return _LITERAL.findall(_STRETCHED.sub(r"\1\1", chunk))
+        return _LITERAL.findall(_STRETCHED.sub(lambda run: run[1] * 2, chunk))  # Quicker than a template.
     return [NUMBER if token["number"] else SYMBOL if token["symbol"] else token[0] for token in _PAPER.finditer(chunk)]
 
 

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from threading import Thread
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 import pyarrow as pa
@@ -15,6 +16,7 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.types import StructType
 
 from gicf_core.encoders import Files, Precision, Runtime, read_config
+from gicf_core.languages import load_identifier
 from gicf_core.model import SentimentModel
 from gicf_jobs.spark.artifacts import Artifact, send_files
 from gicf_jobs.spark.gpus import cluster_has_gpus, gpu_profile, gpu_task_slots, is_local, local_gpus, task_device
@@ -111,6 +113,8 @@ def loading_meanwhile(spark: SparkSession, model: SentimentModel) -> Iterator[No
         if is_local(spark) and read_config(model.files)["kind"] == "cnn":
             background.submit(preload, ship_model(spark, model))  # A failure comes again in the real tasks.
         yield
+    if model.languages() is not None:  # For the check that follows the scoring.
+        Thread(target=load_identifier).start()
 
 
 @lru_cache(maxsize=1)  # The workers' loading and the scoring share one copy.
