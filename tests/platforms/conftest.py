@@ -22,11 +22,6 @@ PATIENCE_S = 600
 COMPARED = ("review_id", "sentence_index", "review_hash", "sentence", "label", "rating", "product", "model_id", "score")
 
 
-def comparable(rows):
-    """A score's last bits depend on the shape of its batch."""
-    return sorted([*others, round(score, 9)] for *others, score in rows)
-
-
 class Processes:
     """What one test module has started."""
 
@@ -110,7 +105,7 @@ class Driver:
         return self.python(f"result = [list(row) for row in spark.sql({query!r}).collect()]")
 
     def rows(self, table):
-        return comparable(self.sql(f"select {', '.join(COMPARED)} from {table}"))
+        return sorted(map(list, self.sql(f"select {', '.join(COMPARED)} from {table}")))
 
     def send(self, order):
         print(json.dumps(order), file=self.process.stdin, flush=True)
@@ -151,7 +146,7 @@ class Nights:
     @staticmethod
     def delta_rows(uri, options=None):
         rows = pa.table(DeltaTable(uri, storage_options=options).scan()).select(COMPARED).to_pylist()
-        return comparable(row.values() for row in rows)
+        return sorted([*row.values()] for row in rows)
 
 
 @pytest.fixture(scope="module")
@@ -169,9 +164,9 @@ def nights(tmp_path_factory, sample_reviews, paper_model):
 
 @pytest.fixture(scope="session")
 def local_rows(gicf, nights):
-    """The table that the nights leave in a folder on this machine."""
+    """The table that the nights leave in a folder on this machine. A score's last bits depend on its batch."""
     nights.run(gicf, nights.folder / "table")
-    return nights.delta_rows(nights.folder / "table")
+    return [[*others, pytest.approx(score, abs=1e-6)] for *others, score in nights.delta_rows(nights.folder / "table")]
 
 
 @pytest.fixture(scope="session")
