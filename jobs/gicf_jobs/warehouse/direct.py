@@ -32,9 +32,10 @@ def stored_versions(spark: SparkSession, files: Sequence[DataFile], ids: pa.Arra
 
     def count(own: Iterable[DataFile]) -> Batches:
         for file in own:
-            for batch in _read(file, _VERSION) if ids is None or _holds_any(file, ids) else ():
+            held = None if ids is None else _held_in(file, ids)
+            for batch in _read(file, _VERSION) if held is None or len(held) else ():
                 found = pa.table(batch).group_by(_VERSION.names, use_threads=False).aggregate([([], "count_all")])
-                found = found if ids is None else found.filter(pc.is_in(_whole_ids(found["review_id"]), ids))
+                found = found if held is None else found.filter(pc.is_in(_whole_ids(found["review_id"]), held))
                 found = found.rename_columns({"count_all": "row_count"})
                 yield from found.append_column("file", pa.repeat(file.location.name, len(found))).to_batches()
 
@@ -54,10 +55,12 @@ def copy_without(
     writer, arrow = PartWriter.like_spark(spark, folder, schema), arrow_schema(schema.json())
 
     def staying(own: Iterable[DataFile]) -> Batches:
-        for batch in (batch for file in own for batch in _read(file, arrow)):
-            batch = batch.set_column(arrow.names.index("review_id"), "review_id", _whole_ids(batch["review_id"]))
-            if len(batch := batch.filter(pc.invert(pc.is_in(batch["review_id"], ids)))):
-                yield batch
+        for file in own:
+            held = _held_in(file, ids)
+            for batch in _read(file, arrow):
+                batch = batch.set_column(arrow.names.index("review_id"), "review_id", _whole_ids(batch["review_id"]))
+                if len(batch := batch.filter(pc.invert(pc.is_in(batch["review_id"], held)))):
+                    yield batch
 
     def copy(own: Iterable[DataFile]) -> Batches:
         if file := writer.write(staying(own)):
@@ -90,12 +93,12 @@ def _read(file: DataFile, schema: pa.Schema) -> Batches:
             yield pa.record_batch(columns, schema.names).cast(schema)
 
 
-def _holds_any(file: DataFile, ids: pa.Array) -> bool:
-    """From the distinct ids alone."""
+def _held_in(file: DataFile, ids: pa.Array) -> pa.Array:
+    """From the file's distinct ids alone. `is_in` hashes its whole set for each batch, so a batch gets only these."""
     with file.location.open() as content:
         rows = pq.ParquetFile(content, read_dictionary=["review_id"]).read(["review_id"], use_threads=False)
     own = pa.chunked_array([part.dictionary.cast(pa.string()) for part in rows["review_id"].chunks], pa.string())
-    return bool(pc.any(pc.is_in(ids, _whole_ids(own))).as_py())
+    return ids.filter(pc.is_in(ids, _whole_ids(own)))
 
 
 def _whole_ids(ids: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
