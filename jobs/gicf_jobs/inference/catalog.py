@@ -14,7 +14,7 @@ from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame, SparkSession
 
 from gicf_core.errors import InputError
-from gicf_jobs.sources.spark_tables import CATALOG_PREFIX
+from gicf_jobs.sources.formats.spark_tables import CATALOG_PREFIX
 
 FORMAT_VERSION = 2
 MENTIONS = "mentions"

@@ -17,9 +17,9 @@ from gicf_core.text.columns import as_column
 from gicf_jobs.base import console
 from gicf_jobs.base.outputs import identity
 from gicf_jobs.config import Settings
+from gicf_jobs.sources.detection.ratings import RatingScale
 from gicf_jobs.sources.labelled_sentences import LabelledSentences
 from gicf_jobs.sources.labels import labelled, uniform_hash
-from gicf_jobs.sources.ratings import RatingScale
 from gicf_jobs.sources.reviews import take_in
 from gicf_jobs.sources.source import Source
 from gicf_jobs.spark.session import spark_progress, start_spark

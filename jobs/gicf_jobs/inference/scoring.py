@@ -21,8 +21,8 @@ from gicf_jobs.base.storage import Location
 from gicf_jobs.inference.seen import BATCH_SAMPLE, Seen
 from gicf_jobs.inference.tally import SIZE, Tally, count_batch, count_frame
 from gicf_jobs.inference.writing import DataFile, PartWriter
-from gicf_jobs.sources.rejects import Rejects
-from gicf_jobs.sources.typed_values import sql_name
+from gicf_jobs.sources.rows.rejects import Rejects
+from gicf_jobs.sources.rows.typed_values import sql_name
 from gicf_jobs.spark.workers import BatchFunction, Shipped, map_batches, ship_model
 from gicf_jobs.tracking.models import load_model
 

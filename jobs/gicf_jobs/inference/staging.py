@@ -10,8 +10,8 @@ from pyspark.sql import functions as F
 from gicf_jobs.inference.catalog import CatalogTable
 from gicf_jobs.inference.scoring import Assigning, Scorer
 from gicf_jobs.inference.tally import SIZE, Tally
-from gicf_jobs.sources.rejections import EXCERPT_CHARS, NO_SENTENCES, TOO_MANY_SENTENCES
-from gicf_jobs.sources.rejects import Rejects
+from gicf_jobs.sources.rows.rejections import EXCERPT_CHARS, NO_SENTENCES, TOO_MANY_SENTENCES
+from gicf_jobs.sources.rows.rejects import Rejects
 
 REJECTED = "rejected"
 """The suffix and the job of the table of rejected rows."""

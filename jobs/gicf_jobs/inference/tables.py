@@ -11,11 +11,11 @@ from gicf_core.units import COLUMNS, Unit
 from gicf_jobs.base.outputs import SUCCESS_FILE
 from gicf_jobs.base.storage import Location
 from gicf_jobs.inference.catalog import CatalogTable, check_name, is_catalog
-from gicf_jobs.sources.columns import kept_name
-from gicf_jobs.sources.delta_tables import is_delta
+from gicf_jobs.sources.detection.columns import kept_name
+from gicf_jobs.sources.detection.names import matching
+from gicf_jobs.sources.formats.delta_tables import is_delta
+from gicf_jobs.sources.formats.parquet_files import ParquetFiles, first_rows
 from gicf_jobs.sources.loading import read_parquet
-from gicf_jobs.sources.names import matching
-from gicf_jobs.sources.parquet_files import ParquetFiles, first_rows
 from gicf_jobs.sources.settings import InputSettings
 from gicf_jobs.sources.source import open_source
 from gicf_jobs.spark.session import SparkSettings, start_spark

@@ -18,9 +18,9 @@ from gicf_jobs.base.outputs import identity
 from gicf_jobs.pipeline.context import Context, Job
 from gicf_jobs.pipeline.pools import TRAINING, VALIDATION, write_pools
 from gicf_jobs.sources.labels import count_sides, labelled, uniform_hash
-from gicf_jobs.sources.rejections import REJECTED_FOLDER, check_rejected
-from gicf_jobs.sources.rejects import Rejects
 from gicf_jobs.sources.reviews import Reviews, take_in
+from gicf_jobs.sources.rows.rejections import REJECTED_FOLDER, check_rejected
+from gicf_jobs.sources.rows.rejects import Rejects
 from gicf_jobs.spark.session import spark_progress
 
 VALIDATION_REVIEWS = 1_250

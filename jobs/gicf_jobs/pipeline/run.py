@@ -21,8 +21,8 @@ from gicf_jobs.pipeline.pretrain import job as pretrain
 from gicf_jobs.pipeline.pretrain import teach
 from gicf_jobs.report.job import write_report
 from gicf_jobs.report.rendering import REPORT_FILE, read_stamp
-from gicf_jobs.sources.names import is_position
-from gicf_jobs.sources.ratings import RatingScale
+from gicf_jobs.sources.detection.names import is_position
+from gicf_jobs.sources.detection.ratings import RatingScale
 from gicf_jobs.topics.catalogue import CATALOGUE_FILE, Catalogue
 from gicf_jobs.topics.job import is_edited, write_topics
 from gicf_jobs.tracking.models import STARTER, load_model, log_model_once

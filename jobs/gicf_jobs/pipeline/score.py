@@ -12,10 +12,10 @@ from gicf_jobs.base.storage import Location
 from gicf_jobs.config import Settings
 from gicf_jobs.inference.scoring import Scorer
 from gicf_jobs.inference.tally import Tally
-from gicf_jobs.sources.parquet_files import ParquetFiles
-from gicf_jobs.sources.rejections import REJECTED_FOLDER, check_rejected
-from gicf_jobs.sources.rejects import Rejects
+from gicf_jobs.sources.formats.parquet_files import ParquetFiles
 from gicf_jobs.sources.reviews import Reviews, take_in
+from gicf_jobs.sources.rows.rejections import REJECTED_FOLDER, check_rejected
+from gicf_jobs.sources.rows.rejects import Rejects
 from gicf_jobs.sources.settings import Request
 from gicf_jobs.sources.source import Source, open_requested
 from gicf_jobs.spark.access import spark_for

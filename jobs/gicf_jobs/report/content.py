@@ -13,7 +13,7 @@ from gicf_jobs.inference.tables import ScoresTable
 from gicf_jobs.report import counts, quotes
 from gicf_jobs.report.phrases import complaint_phrases
 from gicf_jobs.report.topics import describe_topics, read_mentions, topic_quotes
-from gicf_jobs.sources.ratings import RatingScale
+from gicf_jobs.sources.detection.ratings import RatingScale
 from gicf_jobs.spark.session import held
 
 GROUP_CHARS = 80

@@ -8,8 +8,8 @@ from pyspark.sql import functions as F
 
 from gicf_core.neutral import LABELS
 from gicf_jobs.inference.periods import Periods
+from gicf_jobs.sources.detection.ratings import Rating, RatingScale, detect_scale
 from gicf_jobs.sources.labels import proportion, side
-from gicf_jobs.sources.ratings import Rating, RatingScale, detect_scale
 
 MOST_GROUPS = 100
 MOST_PERIODS = 60

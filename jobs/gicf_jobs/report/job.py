@@ -11,7 +11,7 @@ from gicf_jobs.report.content import gather
 from gicf_jobs.report.quality import measured_quality
 from gicf_jobs.report.rendering import REPORT_FILE, page_identity, read_stamp, render
 from gicf_jobs.report.topics import open_topics
-from gicf_jobs.sources.ratings import RatingScale
+from gicf_jobs.sources.detection.ratings import RatingScale
 from gicf_jobs.spark.session import spark_progress, start_spark
 from gicf_jobs.tracking.runs import Result, Run, track
 

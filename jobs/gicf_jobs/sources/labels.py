@@ -4,7 +4,7 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from gicf_core.errors import InputError
-from gicf_jobs.sources.ratings import RatingScale
+from gicf_jobs.sources.detection.ratings import RatingScale
 from gicf_jobs.sources.reviews import Reviews
 
 MIDDLE_WIDTH = 0.09

@@ -13,7 +13,7 @@ from pyarrow import fs
 
 from gicf_core.errors import InputError
 from gicf_jobs.base.storage import Location
-from gicf_jobs.sources.rejections import NoReviewsError
+from gicf_jobs.sources.rows.rejections import NoReviewsError
 
 FORMATS_BY_SUFFIX = {
     **dict.fromkeys(["parquet", "parq", "pq"], "parquet"),

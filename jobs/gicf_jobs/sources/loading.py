@@ -20,17 +20,17 @@ from pyspark.sql import types as T
 from gicf_core.errors import InputError
 from gicf_core.fields import MARK, SEPARATOR
 from gicf_core.text.prose import READ_CHARS
-from gicf_jobs.sources import typed_values
-from gicf_jobs.sources.batches import ROW_SCHEMA_DDL, BatchReader
-from gicf_jobs.sources.columns import Columns, choose_columns
 from gicf_jobs.sources.credentials import scrub, secrets_in
-from gicf_jobs.sources.delta_tables import DeltaScan
-from gicf_jobs.sources.evidence import SAMPLED_ROWS
-from gicf_jobs.sources.parquet_files import ParquetFiles
+from gicf_jobs.sources.detection.columns import Columns, choose_columns
+from gicf_jobs.sources.detection.evidence import SAMPLED_ROWS
+from gicf_jobs.sources.formats.batches import ROW_SCHEMA_DDL, BatchReader
+from gicf_jobs.sources.formats.delta_tables import DeltaScan
+from gicf_jobs.sources.formats.parquet_files import ParquetFiles
+from gicf_jobs.sources.formats.spark_tables import SparkTable
+from gicf_jobs.sources.formats.text_files import TextFiles
+from gicf_jobs.sources.rows import typed_values
+from gicf_jobs.sources.rows.typed_values import Field
 from gicf_jobs.sources.source import Source
-from gicf_jobs.sources.spark_tables import SparkTable
-from gicf_jobs.sources.text_files import TextFiles
-from gicf_jobs.sources.typed_values import Field
 from gicf_jobs.spark.session import is_remote, task_slots
 
 HELD_FROM_BYTES = 8 << 20

@@ -9,17 +9,17 @@ from pyspark.sql import functions as F
 
 from gicf_core.errors import InputError
 from gicf_jobs.base import console
-from gicf_jobs.sources.columns import Columns
-from gicf_jobs.sources.delta_tables import DeltaScan
-from gicf_jobs.sources.findings import Findings
-from gicf_jobs.sources.hex_digits import lower_hex
-from gicf_jobs.sources.judging import hash_rows, judge_repeated_ids, judge_rows, number_identical_rows
+from gicf_jobs.sources.detection.columns import Columns
+from gicf_jobs.sources.detection.findings import Findings
+from gicf_jobs.sources.detection.profile import Group, Profile, add_up, profile_rows
+from gicf_jobs.sources.detection.ratings import RatingScale
+from gicf_jobs.sources.formats.delta_tables import DeltaScan
+from gicf_jobs.sources.formats.spark_tables import SparkTable
 from gicf_jobs.sources.loading import failures_explained, load
-from gicf_jobs.sources.profile import Group, Profile, add_up, profile_rows
-from gicf_jobs.sources.ratings import RatingScale
-from gicf_jobs.sources.rejections import EXCERPT_CHARS, REFUSED, NoReviewsError, check_rejected
+from gicf_jobs.sources.rows.hex_digits import lower_hex
+from gicf_jobs.sources.rows.judging import hash_rows, judge_repeated_ids, judge_rows, number_identical_rows
+from gicf_jobs.sources.rows.rejections import EXCERPT_CHARS, REFUSED, NoReviewsError, check_rejected
 from gicf_jobs.sources.source import Source
-from gicf_jobs.sources.spark_tables import SparkTable
 from gicf_jobs.spark.session import spark_progress
 
 __all__ = ["Reviews", "check_rejected", "read_reviews", "take_in"]

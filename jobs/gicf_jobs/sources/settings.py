@@ -8,7 +8,7 @@ from pydantic import Field, field_validator
 
 from gicf_jobs.base.section import Section
 from gicf_jobs.sources.credentials import mask_options
-from gicf_jobs.sources.ratings import RatingScale
+from gicf_jobs.sources.detection.ratings import RatingScale
 
 Quoting = Literal["double", "backslash", "none"]
 DateOrder = Literal["day-first", "month-first"]

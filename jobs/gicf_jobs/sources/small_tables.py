@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 from gicf_core.errors import InputError
-from gicf_jobs.sources.decoding import UNDECODABLE, detect_encoding, open_bytes, open_text
+from gicf_jobs.sources.formats.decoding import UNDECODABLE, detect_encoding, open_bytes, open_text
+from gicf_jobs.sources.formats.text_files import TextFiles
 from gicf_jobs.sources.listing import File, list_files
 from gicf_jobs.sources.settings import InputSettings
 from gicf_jobs.sources.source import open_source
-from gicf_jobs.sources.text_files import TextFiles
 
 MAX_BYTES = 50 * 1024 * 1024
 

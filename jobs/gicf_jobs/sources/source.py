@@ -18,14 +18,14 @@ from gicf_core.errors import InputError
 from gicf_jobs.base.outputs import Output, identity
 from gicf_jobs.base.storage import Location
 from gicf_jobs.sources.credentials import mask_url
-from gicf_jobs.sources.delta_tables import DeltaScan, is_delta, open_delta
-from gicf_jobs.sources.imdb_folders import imdb_reviews
+from gicf_jobs.sources.formats.delta_tables import DeltaScan, is_delta, open_delta
+from gicf_jobs.sources.formats.imdb_folders import imdb_reviews
+from gicf_jobs.sources.formats.parquet_files import ParquetFiles, is_parquet, open_parquet
+from gicf_jobs.sources.formats.spark_tables import SparkTable, needs_spark, open_spark_table
+from gicf_jobs.sources.formats.text_files import IMDB_FORMAT, TextFiles, open_text_files
 from gicf_jobs.sources.listing import FORMATS_BY_SUFFIX, File, data_files, list_files
-from gicf_jobs.sources.parquet_files import ParquetFiles, is_parquet, open_parquet
-from gicf_jobs.sources.rejections import NoReviewsError
+from gicf_jobs.sources.rows.rejections import NoReviewsError
 from gicf_jobs.sources.settings import InputSettings, Request
-from gicf_jobs.sources.spark_tables import SparkTable, needs_spark, open_spark_table
-from gicf_jobs.sources.text_files import IMDB_FORMAT, TextFiles, open_text_files
 
 
 @dataclass(frozen=True, eq=False)

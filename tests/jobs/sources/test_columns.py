@@ -2,7 +2,7 @@
 import pytest
 
 from gicf_core.errors import InputError
-from gicf_jobs.sources.columns import choose_columns
+from gicf_jobs.sources.detection.columns import choose_columns
 from gicf_jobs.sources.settings import InputSettings, Request
 
 

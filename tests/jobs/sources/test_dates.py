@@ -2,7 +2,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from gicf_jobs.sources.dates import Readings, parse_date, settle_order
+from gicf_jobs.sources.detection.dates import Readings, parse_date, settle_order
 
 
 def microseconds(*parts):

@@ -4,7 +4,7 @@ import gzip
 import pytest
 
 from gicf_core.errors import InputError
-from gicf_jobs.sources.decoding import SAMPLE_SIZE
+from gicf_jobs.sources.formats.decoding import SAMPLE_SIZE
 
 FILLER_ROWS = 2 * SAMPLE_SIZE // 100
 

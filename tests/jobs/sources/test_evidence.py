@@ -5,7 +5,7 @@ import random
 import pytest
 
 from gicf_core.errors import InputError, NoRatingsError
-from gicf_jobs.sources.columns import choose_columns
+from gicf_jobs.sources.detection.columns import choose_columns
 from gicf_jobs.sources.settings import InputSettings, Request
 
 THINGS = ["kettle", "lamp", "strap", "charger", "lid", "screen", "cable", "handle"]

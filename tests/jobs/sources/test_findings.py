@@ -3,8 +3,8 @@ from collections import Counter
 import pytest
 
 from gicf_core.errors import InputError
-from gicf_jobs.sources.findings import Findings
-from gicf_jobs.sources.ratings import Rating
+from gicf_jobs.sources.detection.findings import Findings
+from gicf_jobs.sources.detection.ratings import Rating
 from gicf_jobs.sources.settings import InputSettings, Request
 
 

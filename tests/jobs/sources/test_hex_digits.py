@@ -1,4 +1,4 @@
-from gicf_jobs.sources.hex_digits import lower_hex
+from gicf_jobs.sources.rows.hex_digits import lower_hex
 
 
 def test_hashes_and_binary_ids_are_spelled_in_lower_case(spark):

@@ -2,7 +2,7 @@ from collections import Counter
 
 import pytest
 
-from gicf_jobs.sources.ratings import Rating, RatingScale, detect_scale, parse_rating
+from gicf_jobs.sources.detection.ratings import Rating, RatingScale, detect_scale, parse_rating
 
 
 @pytest.mark.parametrize(

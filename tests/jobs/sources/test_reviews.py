@@ -6,9 +6,9 @@ import pytest
 from deltalake import DeltaTable, write_deltalake
 
 from gicf_core.errors import InputError
-from gicf_jobs.sources.dates import parse_date
-from gicf_jobs.sources.evidence import SAMPLED_ROWS
-from gicf_jobs.sources.ratings import parse_rating
+from gicf_jobs.sources.detection.dates import parse_date
+from gicf_jobs.sources.detection.evidence import SAMPLED_ROWS
+from gicf_jobs.sources.detection.ratings import parse_rating
 
 COLUMNS = "review_id review_hash text rating review_date updated_at source reject_reason".split()  # noqa: SIM905
 
@@ -148,7 +148,7 @@ def test_partitioned_parquet_stays_in_the_jvm(parquet, reviews_of, tmp_path):
 
 @pytest.mark.parametrize("ansi", ["true", "false"])
 def test_typed_values_are_read_like_written_ones(spark, ansi):
-    from gicf_jobs.sources.typed_values import as_id, as_rating, as_readings, fields_of
+    from gicf_jobs.sources.rows.typed_values import as_id, as_rating, as_readings, fields_of
 
     numbers = [
         "4.5",

@@ -8,7 +8,7 @@ import pytest
 
 from gicf_core.errors import InputError
 from gicf_core.fields import SEPARATOR
-from gicf_jobs.sources.dates import parse_date
+from gicf_jobs.sources.detection.dates import parse_date
 
 ONE, OTHER = "The lid never closes well.", "A bright lamp for the money."
 

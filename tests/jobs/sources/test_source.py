@@ -5,8 +5,8 @@ from deltalake import DeltaTable, write_deltalake
 from pydantic import ValidationError
 
 from gicf_core.errors import InputError
-from gicf_jobs.sources.batches import BatchReader
-from gicf_jobs.sources.rejections import check_rejected
+from gicf_jobs.sources.formats.batches import BatchReader
+from gicf_jobs.sources.rows.rejections import check_rejected
 from gicf_jobs.sources.settings import InputSettings, Request
 from gicf_jobs.sources.source import open_source
 

@@ -9,10 +9,10 @@ import random
 import pytest
 
 from gicf_core.errors import InputError
-from gicf_jobs.sources import batches, text_files
+from gicf_jobs.sources.formats import batches, text_files
+from gicf_jobs.sources.formats.text_files import Stripe
 from gicf_jobs.sources.settings import InputSettings
 from gicf_jobs.sources.source import open_source
-from gicf_jobs.sources.text_files import Stripe
 
 PIECES = ["Good", " value", "\n", "\r\n", '"', ",", "é", '\nr9,five,"Forged"\n']
 

@@ -4,7 +4,7 @@ import openpyxl
 import pytest
 
 from gicf_core.errors import InputError
-from gicf_jobs.sources.dates import parse_date
+from gicf_jobs.sources.detection.dates import parse_date
 
 TABLE = [["Review ID", "Date", "Stars", "Text"], [7, datetime(2024, 1, 2, 3, 4), 4, "Good"]]
 

@@ -1,0 +1,83 @@
+"""`gicf rescore`, `gicf forget` and `gicf bundle`."""
+
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+from gicf_core.units import check_unit
+from gicf_jobs.base import console
+from gicf_jobs.commands.options import Input, Model, Result, TopicsFile, shared_options
+from gicf_jobs.config import Settings
+
+app = typer.Typer()
+TableFolder = Annotated[
+    str, typer.Option(metavar="DIR", help="The folder of the Delta table, or table:NAME in Spark's catalog.")
+]
+
+
+class Mode(StrEnum):
+    SNAPSHOT = "snapshot"
+    ARRIVALS = "arrivals"
+
+
+@app.command()
+@shared_options("input.updated_col")
+def rescore(
+    settings: Settings,
+    model: Model,
+    name: Input,
+    output: TableFolder,
+    mode: Annotated[
+        Mode,
+        typer.Option(help="snapshot: the input is all reviews, and missing ones are deleted. arrivals: only some."),
+    ],
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Print the counts and an estimated time.")] = False,
+    unit: Annotated[
+        str | None, typer.Option(help="sentence, clause or review. Default: the table's, or sentence.")
+    ] = None,
+    topics: TopicsFile = None,
+) -> Result:
+    """Keep a Delta table current, scoring only the reviews that are new or edited."""
+    from gicf_jobs.rescoring import rescore as job
+
+    return job.run(
+        settings, model, name, output, mode is Mode.SNAPSHOT, dry_run, check_unit(unit) if unit else None, topics
+    )
+
+
+@app.command()
+@shared_options()
+def forget(
+    settings: Settings,
+    ids: Annotated[str, typer.Option(metavar="SRC", help="One review id on each line, or a table with an id column.")],
+    output: TableFolder,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Print what would be erased.")] = False,
+) -> Result:
+    """Erase reviews from a rescored table and its history."""
+    from gicf_jobs.inference.catalog import is_catalog
+    from gicf_jobs.rescoring import forget, forget_in_catalog
+
+    return (forget_in_catalog.run if is_catalog(output) else forget.run)(settings, ids, output, dry_run)
+
+
+@app.command()
+@shared_options()
+def bundle(
+    settings: Settings,
+    as_json: bool,
+    output: Annotated[str, typer.Option(metavar="DIR", help="The folder for the files.")],
+) -> Result:
+    """Write what spark-submit needs, and print the command."""
+    from gicf_jobs.base.storage import Location
+    from gicf_jobs.commands.bundle import REQUIREMENTS, spark_packages, write_bundle
+
+    folder = Location.parse(output)
+    command = write_bundle(folder, settings.spark.master)
+    packages = spark_packages()
+    for need, coordinates in packages.items():
+        console.say(f"For {need}, unless the cluster has it, add: --packages {coordinates}")
+    console.say(f"Every node needs a Python with {folder / REQUIREMENTS}. Put any gicf command after:")
+    if not as_json:
+        print(command)
+    return {"command": command, "packages": packages}

@@ -1,0 +1,1 @@
+"""Which column is what, the ratings' scale and the order of dates."""

@@ -1,0 +1,1 @@
+"""From bytes to records, with one module for each format."""

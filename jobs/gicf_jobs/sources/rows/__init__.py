@@ -1,0 +1,1 @@
+"""Accepting and rejecting rows, and giving each its id and hash."""
