@@ -129,6 +129,8 @@ class TopicsSettings(Section):
 class MlflowSettings(Section):
     experiment: str | None = None
     """Default: MLFLOW_EXPERIMENT_NAME, or `gicf`."""
+    upload_report: bool = False
+    """Also log what quotes reviews, such as the report. `gicf forget` cannot erase it from MLflow."""
 
 
 class Settings(Section):
