@@ -12,15 +12,17 @@ from gicf_core.encoders import Encoder, Files, Precision, Runtime, load_encoder,
 from gicf_core.errors import InputError
 from gicf_core.languages import seems_english
 from gicf_core.model import SentimentModel
+from gicf_core.topics.catalogue import Catalogue, Topic
+from gicf_core.topics.choosing import TOPIC_ENCODER
+from gicf_core.topics.finding import Sample, new_themes
+from gicf_core.topics.matching import Matcher, assign_by_language
 from gicf_core.units import COLUMNS, Unit
 from gicf_jobs.base import console
 from gicf_jobs.config import Settings
 from gicf_jobs.spark.workers import BatchFunction, Shipped, map_batches, ship
-from gicf_jobs.topics.catalogue import Catalogue, Topic
 from gicf_jobs.topics.distilling import stand_in
-from gicf_jobs.topics.encoders import TOPIC_ENCODER, driver_encoder, fetch_encoder
-from gicf_jobs.topics.finding import Sample, new_themes
-from gicf_jobs.topics.matching import Matcher, assign_by_language
+from gicf_jobs.topics.encoders import driver_encoder, fetch_encoder
+from gicf_jobs.topics.topics_file import read_catalogue
 
 TOPIC = "topic"
 RAISED = "kind in ('complaint', 'request')"
@@ -59,7 +61,7 @@ class Assigner:
     def open(cls, path: str | None, unit: Unit, settings: Settings, model: SentimentModel) -> "Assigner | None":
         if path and unit != "clause":
             raise InputError("--topics gives each clause its topic. Add --unit clause.")
-        return cls(with_encoder(Catalogue.read(path), settings), model) if path else None
+        return cls(with_encoder(read_catalogue(path), settings), model) if path else None
 
     @property
     def is_transformer(self) -> bool:

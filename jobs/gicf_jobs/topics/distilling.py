@@ -6,9 +6,9 @@ from gicf_core.encoders import TOPICS_PART, Files, as_part, part_of, read_config
 from gicf_core.languages import seems_english
 from gicf_core.model import SentimentModel
 from gicf_core.text.vocabulary import Vocabulary
-from gicf_jobs.topics.choosing import encoders_for
+from gicf_core.topics.choosing import encoders_for
+from gicf_core.topics.matching import READ_CHARS
 from gicf_jobs.topics.encoders import driver_encoder
-from gicf_jobs.topics.matching import READ_CHARS
 
 
 def distil_topics(sentences: Sequence[str], words: Sequence[str], encoder: str | None) -> Files:

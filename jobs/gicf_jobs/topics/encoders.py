@@ -14,7 +14,6 @@ from gicf_jobs.base.installation import package_files
 from gicf_jobs.base.outputs import folder_state, identity
 from gicf_jobs.base.storage import Location
 
-TOPIC_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 _CONVERTING = r"networks/(hub|transformer|quantisation)|(plain_facts|example_requests)\.txt"
 """The files that decide the result."""
 

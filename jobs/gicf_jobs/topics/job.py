@@ -15,6 +15,8 @@ from gicf_core.encoders import TOPICS_PART, part_of
 from gicf_core.errors import InputError
 from gicf_core.model import SentimentModel
 from gicf_core.requests import CUES, matches
+from gicf_core.topics import choosing
+from gicf_core.topics.catalogue import Catalogue
 from gicf_jobs.base import console
 from gicf_jobs.base.drafts import drafting
 from gicf_jobs.base.outputs import SUCCESS_FILE, Output, identity, open_output
@@ -26,10 +28,10 @@ from gicf_jobs.inference.scoring import quoted
 from gicf_jobs.inference.tables import ScoresTable, open_named_scores
 from gicf_jobs.spark.access import spark_for
 from gicf_jobs.spark.session import spark_progress, task_slots
-from gicf_jobs.topics import choosing
 from gicf_jobs.topics.assigning import RAISED, TOPIC, Assigner, sample_texts, with_encoder
-from gicf_jobs.topics.catalogue import CATALOGUE_FILE, Catalogue
+from gicf_jobs.topics.encoders import driver_encoder
 from gicf_jobs.topics.summary import BLANK_GROUP, COUNTS, summarise
+from gicf_jobs.topics.topics_file import CATALOGUE_FILE, as_yaml, read_catalogue
 from gicf_jobs.tracking.models import load_model
 from gicf_jobs.tracking.runs import Result, Run, track
 
@@ -56,7 +58,7 @@ def run(
 ) -> Result:
     if file and count:
         raise InputError("--count is for finding topics, and --topics gives them. Leave one out.")
-    table, catalogue = open_named_scores(scores, settings.spark), Catalogue.read(file) if file else None
+    table, catalogue = open_named_scores(scores, settings.spark), read_catalogue(file) if file else None
     column, target = table.column(by) if by else None, open_output(output, "topics", table.folders)
     if is_edited(target) and not (file and (target / CATALOGUE_FILE).contains(Location.parse(file))):
         raise InputError(
@@ -150,7 +152,7 @@ def _fill(
         answer = summarise(mentions.select("review_id", "rating", "score", "kind", TOPIC, *named), assigner.catalogue)
         assigned = mentions.where(RAISED).selectExpr(f"coalesce(avg(int({TOPIC} is not null)), 0)").collect()[0][0]
         themes = assigner.report_new_themes(mentions, text) if given else []
-    assigner.catalogue.write(folder)
+    (folder / CATALOGUE_FILE).write_bytes(as_yaml(assigner.catalogue))
     for name, found, schema in (("summary", answer.summary, _SUMMARY), ("trend", answer.trend, _TREND)):
         pq.write_table(pa.Table.from_pylist(found, schema), content := io.BytesIO())
         (folder / name / "part-0.parquet").write_bytes(content.getvalue())
@@ -162,7 +164,7 @@ def _fill(
         "assigned_share": assigned,
         "period": answer.period,
         **({"mentions": made} if isinstance(place, CatalogTable) else {}),
-        "written": identity(assigner.catalogue.as_yaml().hex()),
+        "written": identity(as_yaml(assigner.catalogue).hex()),
     }
 
 
@@ -187,12 +189,12 @@ def _choose_topics(
 ) -> Catalogue:
     if not given:
         texts = sample_texts(rows.where(RAISED), text, SAMPLED_CLAUSES, settings.seed)
-        return choosing.found(texts, count, settings.topics.encoder)
+        return choosing.found(texts, count, settings.topics.encoder, driver_encoder)
     given = with_encoder(given, settings)
     if all(topic.examples for topic in given.topics):
         return given
     # A name's examples come from praise too, so that the topic means its subject and not a mood.
-    return choosing.completed(given, sample_texts(rows, text, SAMPLED_CLAUSES, settings.seed))
+    return choosing.completed(given, sample_texts(rows, text, SAMPLED_CLAUSES, settings.seed), driver_encoder)
 
 
 def show_problems(topics: Sequence[dict[str, Any]]) -> None:

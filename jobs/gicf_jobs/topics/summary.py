@@ -11,12 +11,12 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from gicf_core.arrays import Floats
+from gicf_core.topics.catalogue import Catalogue
+from gicf_core.topics.statistics import CostModel, design, find_alerts, share_interval
 from gicf_jobs.inference.periods import Periods
 from gicf_jobs.inference.quoting import unfitness
 from gicf_jobs.spark.session import held, task_slots
 from gicf_jobs.topics.assigning import RAISED
-from gicf_jobs.topics.catalogue import Catalogue
-from gicf_jobs.topics.statistics import CostModel, design, find_alerts, share_interval
 
 MOST_GROUPS = 100
 BLANK_GROUP = "(blank)"

@@ -4,25 +4,14 @@ import sys
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from gicf_core.arrays import unit
 from gicf_core.encoders import TOPICS_PART, Runtime, load_encoder, part_of
-from gicf_core.text.columns import as_column
 from gicf_core.text.splitting import Splitter
 from gicf_core.text.tokens import tokeniser
+from gicf_core.topics.choosing import TOPIC_ENCODER
 from gicf_jobs.topics.distilling import distil_topics
-from gicf_jobs.topics.encoders import TOPIC_ENCODER, driver_encoder, fetch_encoder
-from gicf_jobs.topics.wording import has_subject, have_subjects, mask_all, masker
-
-PIECES = ["app", "App's", "c++", "a.b", "axb", "(x", "Żabka", "żABKA", "bad", "battery", "7", "é", " ", "\t", "-", "\\"]
-
-
-@given(st.lists(st.lists(st.sampled_from(PIECES)).map("".join)), st.lists(st.sampled_from(PIECES), max_size=3))
-def test_many_texts_are_masked_and_judged_as_each_would_be(texts, ignored):
-    assert mask_all(as_column(texts), ignored).to_pylist() == [*map(masker(ignored), texts)]
-    assert have_subjects(as_column(texts)).tolist() == [*map(has_subject, texts)]
+from gicf_jobs.topics.encoders import driver_encoder, fetch_encoder
 
 
 def test_a_converted_encoder_is_kept_for_the_next_process(tiny_encoder):

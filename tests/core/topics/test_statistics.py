@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.stats import binomtest
 
-from gicf_jobs.topics.statistics import CostModel, find_alerts, share_interval
+from gicf_core.topics.statistics import CostModel, find_alerts, share_interval
 
 
 def history(rng, tripled=None):

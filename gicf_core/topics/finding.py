@@ -11,9 +11,9 @@ from gicf_core.arrays import Floats, Ints, unit
 from gicf_core.encoders import Encoder
 from gicf_core.encoders.word_bag import WordBagEncoder
 from gicf_core.languages import UNKNOWN, language_of
-from gicf_jobs.topics.catalogue import Catalogue, Topic
-from gicf_jobs.topics.matching import VERDICTS, described, embed, means
-from gicf_jobs.topics.wording import Words, has_subject, masker, name_topics
+from gicf_core.topics.catalogue import Catalogue, Topic
+from gicf_core.topics.matching import VERDICTS, described, embed, means
+from gicf_core.topics.wording import Words, has_subject, masker, name_topics
 
 FEWEST_CLAUSES = 20
 FEWEST_MEMBERS = 3

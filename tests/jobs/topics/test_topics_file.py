@@ -3,8 +3,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gicf_core.errors import InputError
-from gicf_jobs.topics.catalogue import Catalogue, Topic
-from gicf_jobs.topics.wording import find_ignored, has_subject, masker
+from gicf_core.topics.catalogue import Catalogue, Topic
+from gicf_jobs.topics.topics_file import as_yaml, read_catalogue
 
 
 def test_a_file_as_people_save_it(tmp_path):
@@ -13,7 +13,7 @@ def test_a_file_as_people_save_it(tmp_path):
         "Too dear\r\n"
     )
     (file := tmp_path / "topics.yaml").write_bytes(written.encode("utf-8-sig"))
-    topics = [(topic.key, topic.name, topic.examples) for topic in Catalogue.read(str(file)).topics]
+    topics = [(topic.key, topic.name, topic.examples) for topic in read_catalogue(str(file)).topics]
     assert topics == [("007", "no", []), ("café", "café", []), ("fees", "fees", ["Too dear"])]
 
 
@@ -30,19 +30,12 @@ def test_a_file_as_people_save_it(tmp_path):
 def test_mistakes_are_named(tmp_path, written, message):
     (file := tmp_path / "topics.yaml").write_text(written)
     with pytest.raises(InputError, match=message):
-        Catalogue.read(str(file))
+        read_catalogue(str(file))
 
 
 @settings(max_examples=40)
 @given(st.lists(st.text("a :#-'\"[é👎1", min_size=1).filter(str.strip), min_size=1, max_size=3))
 def test_any_text_survives_the_file(tmp_path_factory, texts):
     catalogue = Catalogue(topics=[Topic(id="a", name=texts[0], examples=texts)], no_topic=[texts])
-    (file := tmp_path_factory.getbasetemp() / "topics.yaml").write_bytes(catalogue.as_yaml())
-    assert Catalogue.read(str(file)) == catalogue
-
-
-def test_brands_and_bare_verdicts_are_no_subject():
-    brands = find_ignored(["I tried Zorbank and the login failed."] * 20)
-    assert brands == ["zorbank"]
-    texts = map(masker(brands), ["Avoid Zorbank!", "Zorbank's login is awful."])
-    assert [*map(has_subject, texts)] == [False, True]
+    (file := tmp_path_factory.getbasetemp() / "topics.yaml").write_bytes(as_yaml(catalogue))
+    assert read_catalogue(str(file)) == catalogue

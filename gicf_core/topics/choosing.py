@@ -5,16 +5,16 @@ from collections.abc import Callable, Sequence
 from gicf_core.encoders import Encoder
 from gicf_core.errors import InputError
 from gicf_core.languages import MULTILINGUAL_ENCODER, is_mixed, language_shares, seems_english
-from gicf_jobs.topics.catalogue import Catalogue
-from gicf_jobs.topics.encoders import TOPIC_ENCODER, driver_encoder
-from gicf_jobs.topics.finding import FEWEST_CLAUSES, Sample, add_examples, find_topics
-from gicf_jobs.topics.wording import find_ignored, words_of
+from gicf_core.topics.catalogue import Catalogue
+from gicf_core.topics.finding import FEWEST_CLAUSES, Sample, add_examples, find_topics
+from gicf_core.topics.wording import find_ignored, words_of
 
+TOPIC_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 LANGUAGE_CLAUSES = 1_000
 Encoders = Callable[[str], Encoder]
 
 
-def found(texts: Sequence[str], count: int | None, encoder: str | None, load: Encoders = driver_encoder) -> Catalogue:
+def found(texts: Sequence[str], count: int | None, encoder: str | None, load: Encoders) -> Catalogue:
     if len(texts) >= FEWEST_CLAUSES:
         (name, foreign), ignored = encoders_for(texts, encoder), find_ignored(texts)
         sample = Sample.of([*filter(seems_english, texts)] if foreign else texts, ignored, load(name))
@@ -26,7 +26,7 @@ def found(texts: Sequence[str], count: int | None, encoder: str | None, load: En
     )
 
 
-def completed(given: Catalogue, texts: Sequence[str], load: Encoders = driver_encoder) -> Catalogue:
+def completed(given: Catalogue, texts: Sequence[str], load: Encoders) -> Catalogue:
     """With examples for the topics that have only a name."""
     name, foreign = encoders_for(texts, given.encoder)
     given = given.model_copy(update={"encoder": name, "foreign_encoder": given.foreign_encoder or foreign})

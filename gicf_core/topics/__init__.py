@@ -1,0 +1,1 @@
+"""The mathematics of topics: finding, naming and assigning them, and their statistics. NumPy and Arrow, no Spark."""

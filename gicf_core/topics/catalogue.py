@@ -1,0 +1,57 @@
+"""The catalogue of topics. A clause's topic depends on its own text and on the catalogue, and on nothing else."""
+
+import hashlib
+import json
+from typing import Self
+
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+
+FORMAT_VERSION = 1
+MOST_TOPICS = 200
+
+
+class _Frozen(BaseModel):
+    """Typed and frozen; an unknown key is an error."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
+
+
+class Topic(_Frozen):
+    id: str | None = None
+    name: str = Field(pattern=r"\S", max_length=200)
+    examples: list[str] = Field(default_factory=list, max_length=1_000)
+
+    @property
+    def key(self) -> str:
+        """What the `topic` column holds."""
+        return self.id or self.name
+
+    @field_validator("examples", mode="before")
+    @classmethod
+    def _one_or_many(cls, value: object) -> object:
+        return [value] * bool(value) if isinstance(value, str) else value
+
+
+class Catalogue(_Frozen):
+    format_version: int = FORMAT_VERSION
+    encoder: str | None = None
+    foreign_encoder: str | None = None
+    """For the clauses that are not in English. It must read the examples too."""
+    ignore: list[str] = Field(default_factory=list)
+    topics: list[Topic] = Field(min_length=1, max_length=MOST_TOPICS)
+    no_topic: list[list[str]] = Field(default_factory=list)
+    """Groups of examples that have no subject. A clause that is nearest to one of them gets no topic."""
+
+    @model_validator(mode="after")
+    def _distinct(self) -> Self:
+        keys = [topic.key for topic in self.topics]
+        if twice := [key for key in keys if keys.count(key) > 1]:
+            raise ValueError(f"two have the id or name '{twice[0]}'. To merge them, put their examples under one")
+        return self
+
+    @property
+    def identity(self) -> str:
+        """Changes when any clause's topic could. A topic with an id and examples can be renamed freely."""
+        definitions = [(topic.key, topic.examples or topic.name) for topic in self.topics]
+        deciding = [self.encoder, self.foreign_encoder, self.ignore, self.no_topic, definitions]
+        return hashlib.sha256(json.dumps(deciding, sort_keys=True).encode()).hexdigest()[:16]
