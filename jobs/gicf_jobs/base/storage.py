@@ -46,7 +46,10 @@ class Location:
         scheme, rest = (written[1] or written[3]).lower(), written[2] or written[4] or ""
         if scheme == "dbfs":
             mounted = rest if rest.startswith("/Volumes/") else f"/dbfs{rest}"
-            raise InputError(f"{name}: only Spark can read dbfs:. Give its mounted path, {mounted}, or its cloud URI.")
+            raise InputError(
+                f"{name}: only Spark can read dbfs:. For files and folders, give the cloud URI or the mounted path, "
+                f"{mounted}. For the table of `gicf rescore`, which no mount can hold, give table:NAME or a cloud URI."
+            )
         if scheme not in SCHEMES:
             raise InputError(f"{name}: the scheme '{scheme}' is not supported. Use {', '.join(SCHEMES)}.")
         return cls(scheme, os.path.abspath(rest) if scheme == "file" else rest.rstrip("/"))
@@ -215,3 +218,24 @@ class Location:
             probe.delete()
         except OSError as error:
             raise InputError(f"Cannot write to {self}: {error}") from error
+
+    def check_can_hold_delta_table(self) -> None:
+        """Refuse a mount of cloud storage, such as Databricks' /dbfs and /Volumes, for a Delta table.
+
+        On a disk deltalake commits by making a hard link, which such mounts lack. Call `check_writable` first.
+        """
+        if self.scheme != "file":
+            return
+        probe = self.new_probe()
+        link = self.new_probe()
+        probe.write_bytes(b"")
+        try:
+            os.link(probe.path, link.path)
+        except OSError as error:
+            raise InputError(
+                f"{self} cannot hold a Delta table: a commit needs hard links, which mounts such as /dbfs and /Volumes "
+                f"lack ({error.strerror}). Give --output table:NAME, or a cloud URI such as s3://BUCKET/PATH."
+            ) from None
+        finally:
+            probe.delete()
+            link.delete()

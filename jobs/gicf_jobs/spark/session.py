@@ -121,6 +121,45 @@ def is_remote(spark: SparkSession) -> bool:
     return ".connect." in type(spark).__module__
 
 
+def spark_property(spark: SparkSession, key: str) -> str | None:
+    """Return a property's value, or None if it is not set or the session will not tell.
+
+    Use it in place of `spark.conf.get`, which on Databricks' serverless compute raises for most keys, even when it is
+    given a default.
+    """
+    from pyspark.errors import PySparkException
+
+    try:
+        return spark.conf.get(key, None)
+    except PySparkException:
+        return None
+
+
+def try_to_set_property(spark: SparkSession, key: str, value: str) -> bool:
+    """Set a property of the session, and return whether it was allowed. A managed service allows only a few."""
+    from pyspark.errors import PySparkException
+
+    try:
+        spark.conf.set(key, value)
+    except PySparkException:
+        return False
+    return True
+
+
+@contextmanager
+def temporary_property(spark: SparkSession, key: str, value: str) -> Iterator[bool]:
+    """Set a property for the length of the block, and yield whether the session allowed it."""
+    value_before = spark_property(spark, key)
+    was_allowed = try_to_set_property(spark, key, value)
+    try:
+        yield was_allowed
+    finally:
+        if was_allowed and value_before is None:
+            spark.conf.unset(key)
+        elif was_allowed and value_before is not None:
+            spark.conf.set(key, value_before)
+
+
 def _remote_url(settings: SparkSettings) -> str | None:
     url = settings.master or os.environ.get("SPARK_REMOTE")
     return url if url and url.startswith("sc://") else None
@@ -137,14 +176,11 @@ def _connect(url: str) -> SparkSession:
 
 
 def _prepare_remote(spark: SparkSession, settings: SparkSettings) -> None:
-    from pyspark.errors import PySparkException
-
     from gicf_jobs.spark.artifacts import send_code
 
     send_code(spark)
     for key, value in {**_PREFERRED, **settings.conf, **_REQUIRED}.items():
-        with suppress(PySparkException):  # A managed service allows only a few.
-            spark.conf.set(key, str(value))
+        try_to_set_property(spark, key, str(value))
 
 
 @contextmanager
@@ -205,7 +241,7 @@ def _quiet_children() -> Iterator[None]:
 def task_slots(spark: SparkSession) -> int:
     """How many tasks can run at once, counting cores and GPUs."""
     if is_remote(spark):
-        return int(spark.conf.get("spark.default.parallelism", None) or REMOTE_SLOTS)
+        return int(spark_property(spark, "spark.default.parallelism") or REMOTE_SLOTS)
     context = spark.sparkContext._jsc.sc()
     slots = context.maxNumConcurrentTasks(context.resourceProfileManager().defaultResourceProfile())
     return max(1, int(slots))

@@ -1,3 +1,6 @@
+import errno
+import os
+
 import pytest
 
 from gicf_core.errors import InputError
@@ -24,5 +27,18 @@ def test_deltalake_gets_an_escaped_uri():
 
 @pytest.mark.parametrize(("name", "mounted"), [("dbfs:/x", "/dbfs/x"), ("dbfs:/Volumes/x", " /Volumes/x")])
 def test_dbfs_is_refused_with_its_mounted_path(name, mounted):
-    with pytest.raises(InputError, match=mounted):
+    with pytest.raises(InputError, match=f"{mounted}.*gicf rescore.*table:NAME"):
         Location.parse(name)
+
+
+def test_a_mount_without_hard_links_is_refused_for_a_delta_table(tmp_path, monkeypatch):
+    table = Location.parse(tmp_path / "table")
+    table.check_can_hold_delta_table()
+
+    def link_as_on_databricks(source, target):
+        raise OSError(errno.ENOSYS, "Function not implemented")
+
+    monkeypatch.setattr(os, "link", link_as_on_databricks)
+    with pytest.raises(InputError, match="table:NAME"):
+        table.check_can_hold_delta_table()
+    assert list(tmp_path.iterdir()) == []
