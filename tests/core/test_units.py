@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from gicf_core import SentimentModel
 from gicf_core.errors import InputError
+from gicf_core.fields import SEPARATOR
 from gicf_core.head import Head, Readings
 from gicf_core.languages import UNKNOWN, language_of
 from gicf_core.objective import Batch
@@ -69,6 +70,16 @@ def test_a_review_scores_the_same_alone_and_in_any_batch(model, reviews, unit):
         for row in model.score_reviews([review], unit).to_pylist()
     ]
     assert model.score_reviews(reviews, unit).to_pylist() == [pytest.approx(row, abs=1e-4) for row in alone]
+
+
+def test_several_units_at_once_give_the_separate_rows_and_encode_each_text_once(model, monkeypatch):
+    reviews = [f"Bright but loud. It is fine.{SEPARATOR}Nothing", SEPARATOR, f"Please add a lid{SEPARATOR}It broke."]
+    split, fields = model.splitter.split_all(reviews), ["pros", "cons"]
+    separate = {unit: model.score_split(split, unit=unit, fields=fields) for unit in COLUMNS}
+    encoded, embed = [], model.embed
+    monkeypatch.setattr(model, "embed", lambda texts: encoded.extend(texts.to_pylist()) or embed(texts))
+    assert model.score_units(split, COLUMNS, fields) == separate
+    assert encoded == ["Bright but loud.", "It is fine.", "Nothing", "Please add a lid", "It broke.", "Bright", "loud."]
 
 
 def test_the_units_agree_with_each_other(model):
