@@ -19,11 +19,12 @@ from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score
 
 from gicf_core import SentimentModel
 from gicf_core.encoders import TOPICS_PART, Runtime, load_encoder, part_of
-from gicf_jobs.topics import choosing
-from gicf_jobs.topics.catalogue import Catalogue, Topic
-from gicf_jobs.topics.encoders import TOPIC_ENCODER, driver_encoder
+from gicf_core.topics import choosing
+from gicf_core.topics.catalogue import Catalogue, Topic
+from gicf_core.topics.choosing import TOPIC_ENCODER
+from gicf_core.topics.matching import Matcher, assign_by_language
+from gicf_jobs.topics.encoders import driver_encoder
 from gicf_jobs.topics.job import SAMPLED_CLAUSES
-from gicf_jobs.topics.matching import Matcher, assign_by_language
 
 GROWTH_ROWS = (5_000, 50_000)
 

@@ -1,4 +1,4 @@
-"""The catalogue of topics. A clause's topic depends on its own text and on the catalogue, and on nothing else."""
+"""The catalogue of topics. A clause's topic depends on its own review and on the catalogue, and on nothing else."""
 
 import hashlib
 import json
@@ -7,6 +7,8 @@ from typing import Self
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 FORMAT_VERSION = 1
+RULES_VERSION = 1
+"""Raise this with any change that gives a clause another topic under the same catalogue. It counts in `identity`."""
 MOST_TOPICS = 200
 
 
@@ -17,22 +19,33 @@ class _Frozen(BaseModel):
 
 
 class Topic(_Frozen):
+    """One problem that one team could fix."""
+
     id: str | None = None
     name: str = Field(pattern=r"\S", max_length=200)
+    description: str | None = None
+    theme: str | None = None
+    """The name of the group of topics that it belongs to."""
     examples: list[str] = Field(default_factory=list, max_length=1_000)
+    counter_examples: list[str] = Field(default_factory=list, max_length=1_000)
+    """Clauses that look like this topic and are not."""
 
     @property
     def key(self) -> str:
         """What the `topic` column holds."""
         return self.id or self.name
 
-    @field_validator("examples", mode="before")
+    @field_validator("examples", "counter_examples", mode="before")
     @classmethod
     def _one_or_many(cls, value: object) -> object:
-        return [value] * bool(value) if isinstance(value, str) else value
+        if isinstance(value, str):
+            return [value] if value else []
+        return value
 
 
 class Catalogue(_Frozen):
+    """The topics, and all else that decides which of them a clause has."""
+
     format_version: int = FORMAT_VERSION
     encoder: str | None = None
     foreign_encoder: str | None = None
@@ -41,17 +54,24 @@ class Catalogue(_Frozen):
     topics: list[Topic] = Field(min_length=1, max_length=MOST_TOPICS)
     no_topic: list[list[str]] = Field(default_factory=list)
     """Groups of examples that have no subject. A clause that is nearest to one of them gets no topic."""
+    learned: bytes | None = Field(default=None, exclude=True, repr=False)
+    """The weights that were learned from labels, as safetensors. They hold no text."""
 
     @model_validator(mode="after")
     def _distinct(self) -> Self:
         keys = [topic.key for topic in self.topics]
-        if twice := [key for key in keys if keys.count(key) > 1]:
+        twice = [key for key in keys if keys.count(key) > 1]
+        if twice:
             raise ValueError(f"two have the id or name '{twice[0]}'. To merge them, put their examples under one")
         return self
 
     @property
     def identity(self) -> str:
-        """Changes when any clause's topic could. A topic with an id and examples can be renamed freely."""
-        definitions = [(topic.key, topic.examples or topic.name) for topic in self.topics]
-        deciding = [self.encoder, self.foreign_encoder, self.ignore, self.no_topic, definitions]
+        """A hash that changes when any clause's topic could. A topic with an id and examples can be renamed freely."""
+        definitions = [
+            (topic.key, topic.examples or topic.name, topic.description, topic.counter_examples)
+            for topic in self.topics
+        ]
+        learned = hashlib.sha256(self.learned or b"").hexdigest()
+        deciding = [RULES_VERSION, self.encoder, self.foreign_encoder, self.ignore, self.no_topic, definitions, learned]
         return hashlib.sha256(json.dumps(deciding, sort_keys=True).encode()).hexdigest()[:16]

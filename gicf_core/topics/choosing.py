@@ -14,6 +14,10 @@ LANGUAGE_CLAUSES = 1_000
 Encoders = Callable[[str], Encoder]
 
 
+class TooFewComplaintsError(InputError):
+    """The reviews hold too few complaints and requests to find topics in."""
+
+
 def found(texts: Sequence[str], count: int | None, encoder: str | None, load: Encoders) -> Catalogue:
     if len(texts) >= FEWEST_CLAUSES:
         (name, foreign), ignored = encoders_for(texts, encoder), find_ignored(texts)
@@ -21,7 +25,7 @@ def found(texts: Sequence[str], count: int | None, encoder: str | None, load: En
         topics, bare = find_topics(sample, count) if len(sample.texts) >= FEWEST_CLAUSES else ([], [])
         if topics:
             return Catalogue(encoder=name, foreign_encoder=foreign, ignore=ignored, topics=topics, no_topic=bare)
-    raise InputError(
+    raise TooFewComplaintsError(
         f"Too few complaints and requests to find topics in. At least {FEWEST_CLAUSES} must have a subject."
     )
 

@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import cache
-from importlib import resources
 
 import numpy as np
 import pyarrow as pa
@@ -16,6 +15,7 @@ from gicf_core.encoders.chunk_table import ChunkTable
 from gicf_core.languages import UNKNOWN, language_of
 from gicf_core.requests import matches
 from gicf_core.text.columns import as_column
+from gicf_core.text.word_lists import uninformative_words
 
 BRAND_SHARE, FEWEST_BRAND_USES, CAPITAL_SHARE = 0.004, 10, 0.15
 THING_SHARE, POINTED_SHARE = 0.03, 0.15
@@ -35,8 +35,7 @@ problem problems issue issues better work works working fix fixed asap"""
 
 @cache
 def _empty_words() -> frozenset[str]:
-    listed = (resources.files("gicf_core.text") / "uninformative_words.txt").read_text("utf-8")
-    return frozenset(f"{listed} {_GENERAL}".split())
+    return uninformative_words() | frozenset(_GENERAL.split())
 
 
 def words_of(text: str) -> list[str]:
