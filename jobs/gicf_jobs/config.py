@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -121,9 +122,36 @@ class RescoreSettings(Section):
     """About the most reviews in a new file. Smaller files make an edit cheaper, and a failure lose less."""
 
 
+class LanguageModelSettings(Section):
+    """A language model that labels a sample of reviews with their topics. None is used unless `url` is set."""
+
+    url: str | None = None
+    """An OpenAI-compatible server, as in http://localhost:8000/v1. Reviews are sent there."""
+    model: str | None = None
+    """The model's name on that server."""
+    key: str | None = None
+    """The environment variable that holds the server's key, written env:NAME."""
+    max_reviews: PositiveInt = 500
+    """The most reviews that one run sends."""
+
+    @model_validator(mode="after")
+    def _check_server(self) -> Self:
+        """Settings are logged, so none of these may hold a secret; nor does a refusal repeat the value."""
+        if (self.url is None) != (self.model is None):
+            raise ValueError("set url and model together")
+        if self.url is not None and not re.fullmatch(r"https?://[^\s/@?#]+[^\s@?#]*", self.url):
+            raise ValueError("url must start with http:// or https://, and hold no user, password or query")
+        if self.key is not None and not re.fullmatch(r"env:[A-Za-z_]\w*", self.key):
+            raise ValueError("key must be written env:NAME, with the key itself in that environment variable")
+        return self
+
+
 class TopicsSettings(Section):
+    """How topics are found and assigned."""
+
     encoder: str | None = None
     """A Hugging Face model or a folder, made for similarity. Default: by the clauses' languages."""
+    llm: LanguageModelSettings = Field(default_factory=LanguageModelSettings)
 
 
 class MlflowSettings(Section):
@@ -261,7 +289,7 @@ def _read_config(path: str) -> Mapping[str, Any]:
 def _known_keys(section: type[Section], prefix: str = "") -> Iterator[str]:
     for name, field in section.model_fields.items():
         if isinstance(field.annotation, type) and issubclass(field.annotation, Section):
-            yield from _known_keys(field.annotation, f"{name}.")
+            yield from _known_keys(field.annotation, f"{prefix}{name}.")
         else:
             yield prefix + name
 
@@ -280,7 +308,9 @@ def _nest(values: Mapping[str, Any]) -> dict[str, Any]:
 def _explain(error: ValidationError, known: list[str]) -> str:
     problems: dict[str, list[str]] = {}
     for each in error.errors():
-        key = ".".join(map(str, each["loc"][:2]))
-        problems.setdefault(key if key in known else str(each["loc"][0]), []).append(each["msg"])
+        path = [str(part) for part in each["loc"]]
+        while len(path) > 1 and not any(f"{key}.".startswith(f"{'.'.join(path)}.") for key in known):
+            path.pop()
+        problems.setdefault(".".join(path), []).append(each["msg"])
     lines = (f"{key}: {', or '.join(messages)}." for key, messages in problems.items())
     return "\n".join(lines).replace("Value error, ", "").replace("Input should", "should")

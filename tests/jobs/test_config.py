@@ -35,6 +35,8 @@ def test_another_way_to_set_the_band_replaces_the_presets():
         (["preset=quick"], "'accurate', 'fast' or 'paper'"),
         (["seed"], "key=value"),
         (["neutral.band=0.1", "neutral.coverage=0.5"], "only one"),
+        (["topics.llm.model=small"], "topics.llm: set url and model together"),
+        (["topics.llm.max_reviews=0"], "topics.llm.max_reviews: should be greater than 0"),
     ],
 )
 def test_mistakes_are_named(assignments, message):
@@ -45,6 +47,13 @@ def test_mistakes_are_named(assignments, message):
 def test_secrets_are_not_among_the_logged_settings():
     settings = load_settings(None, ["input.options.password=hunter2", "spark.conf.fs.key=hunter2"])
     assert "hunter2" not in str(settings.public())
+
+
+@pytest.mark.parametrize("secret", ["key=hunter2", "url=http://me:hunter2@localhost", "url=http://localhost?k=hunter2"])
+def test_a_language_models_secret_is_refused_and_not_repeated(secret):
+    with pytest.raises(InputError, match=r"topics\.llm") as refusal:
+        load_settings(None, ["topics.llm.url=http://localhost/v1", "topics.llm.model=small", f"topics.llm.{secret}"])
+    assert "hunter2" not in str(refusal.value)
 
 
 @pytest.mark.parametrize("config", sorted((ROOT / "conf").glob("*.yaml")), ids=lambda path: path.name)

@@ -18,6 +18,9 @@ By = Annotated[str | None, Option(metavar="COLUMN", help="The column to group by
 Reviews = Annotated[str | None, Option(metavar="SRC", help="Rated reviews to measure on.")]
 
 TopicsFile = Annotated[str | None, Option("--topics", metavar="FILE", help="A topics.yaml, whose topics are used.")]
+LabelsFile = Annotated[
+    str | None, Option("--labels", metavar="FILE", help="Reviews' ids with their problems, such as to_label.csv.")
+]
 UnitName = Annotated[str, Option("--unit", metavar="UNIT", help="sentence, clause or review: what a row is.")]
 
 Result = Mapping[str, Any] | None
