@@ -1,11 +1,13 @@
 """MinIO, with a role that may touch one prefix, and names that a URI would escape."""
 
 import json
+import random
 
 import boto3
 import pytest
 
 from gicf_core.errors import GicfError
+from gicf_jobs.base.drafts import drafting
 from gicf_jobs.base.storage import Location
 
 pytestmark = pytest.mark.platform
@@ -78,6 +80,32 @@ def test_the_pipeline_runs(driver, sample_reviews, assert_scored_locally):
 def test_the_nights_leave_the_local_table(driver, nights, local_rows):
     nights.run(driver, table := Location.parse(ROOT) / "scores #1", uploaded(nights.first), uploaded(nights.second))
     assert rows_in(nights, table) == local_rows
+
+
+def test_a_file_too_large_for_one_copy_request_is_moved(role, monkeypatch):
+    """Amazon's limit is 5 GB. Here it is 1 MB."""
+    from pyarrow import fs
+
+    class Limited(fs.S3FileSystem):
+        def move(self, source, target):
+            if self.get_file_info(source).size > 1 << 20:
+                raise OSError("The specified copy source is larger than the maximum allowable size")
+            super().move(source, target)
+
+    limited = Limited(region="us-east-1", endpoint_override=role["AWS_ENDPOINT_URL"])
+    monkeypatch.setattr("gicf_jobs.base.storage.open_root", lambda scheme, bucket: (limited, f"{bucket}/"))
+    monkeypatch.setattr("gicf_jobs.base.storage.LARGEST_S3_COPY_BYTES", 1 << 20, raising=False)
+    target = Location.parse(ROOT) / "large 50% #1"
+    for name in ("old", "new"):
+        content = random.Random(name).randbytes(20 << 20)
+        with drafting(target, "score", {}) as draft:
+            draft.folder.write_files({"same.bin": content, f"{name}.bin": b""})
+            draft.publish({})
+
+    assert [entry.name for entry, _ in target.entries()] == ["_gicf.json", "new.bin", "same.bin"]
+    assert (target / "same.bin").read_bytes() == content
+    stored = boto3.client("s3").head_object(Bucket="warehouse", Key="team/large 50% #1/same.bin")
+    assert "-" in stored["ETag"]  # It was copied in parts.
 
 
 def test_a_folder_outside_the_role_is_refused_before_any_work(driver, nights):

@@ -10,46 +10,75 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from pyarrow import fs
 
-_S3_VARIABLES = (
-    "AWS_ACCESS_KEY_ID AWS_SECRET_ACCESS_KEY AWS_SESSION_TOKEN AWS_REGION AWS_DEFAULT_REGION AWS_ENDPOINT_URL "
-    "AWS_EC2_METADATA_DISABLED"
-)
+_S3_KEY_VARIABLES = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN")
+_S3_PUBLIC_VARIABLES = ("AWS_REGION", "AWS_DEFAULT_REGION", "AWS_ENDPOINT_URL", "AWS_EC2_METADATA_DISABLED")
+_DEFAULT_REGION = "us-east-1"
+"""For a store with an endpoint of its own, such as MinIO, which needs some region and ignores it."""
 
 
 def open_root(scheme: str, authority: str) -> tuple[fs.FileSystem, str]:
-    """The filesystem of a bucket or name node, and its path for the root. Paths stay out of URIs, which escape them."""
-    # A worker outlives a job, and the next may have other credentials.
+    """Return the filesystem of a bucket or name node, and the path by which that filesystem knows its root.
+
+    Callers append their paths to that root. Inside a URI, a path would have to be escaped.
+    """
+    # A Python worker outlives a job, and the next job may have other credentials.
     return _open_root(scheme, authority, tuple(s3_variables().values()))
 
 
 @cache
-def _open_root(scheme: str, authority: str, _credentials: tuple[str, ...]) -> tuple[fs.FileSystem, str]:
+def _open_root(scheme: str, authority: str, _cache_key: tuple[str, ...]) -> tuple[fs.FileSystem, str]:
     from pyarrow import fs  # Here, so that `--help` does not wait for it.
 
     if scheme == "s3" and (_region() or _endpoint()):  # Looking the region up needs rights to the whole bucket.
-        return fs.S3FileSystem(region=_region() or "us-east-1", endpoint_override=_endpoint()), f"{authority}/"
+        return fs.S3FileSystem(region=_region() or _DEFAULT_REGION, endpoint_override=_endpoint()), f"{authority}/"
     if scheme == "hdfs" and find_spec("hdfs_native"):  # pyarrow's own client needs libhdfs, and a JVM in each worker.
         from gicf_jobs.base.hdfs import HdfsHandler
 
         return fs.PyFileSystem(HdfsHandler(authority)), "/"
+    # Ask where a file named x would lie, since each filesystem has its own way to spell the root.
     filesystem, path = fs.FileSystem.from_uri(f"{scheme}://{authority}/x")
     return filesystem, path.removesuffix("x")
 
 
+def copy_in_parts_on_s3(source: str, destination: str) -> None:
+    """Copy an object of any size inside S3. Both are given as BUCKET/KEY, and the copy appears whole or not at all."""
+    import boto3  # type: ignore[import-untyped]
+    from botocore.exceptions import BotoCoreError, ClientError  # type: ignore[import-untyped]
+
+    source_bucket, _, source_key = source.partition("/")
+    bucket, _, key = destination.partition("/")
+    client = boto3.Session().client("s3", region_name=_region(), endpoint_url=_endpoint())
+    try:
+        client.copy({"Bucket": source_bucket, "Key": source_key}, bucket, key)
+    except (BotoCoreError, ClientError) as error:
+        raise OSError(str(error)) from error
+
+
 def s3_variables() -> dict[str, str]:
-    return {name: os.environ[name] for name in _S3_VARIABLES.split() if os.environ.get(name)}
+    """Return the AWS variables that are set in this process, the secret ones included."""
+    names = (*_S3_KEY_VARIABLES, *_S3_PUBLIC_VARIABLES)
+    return {name: os.environ[name] for name in names if os.environ.get(name)}
 
 
 def spark_s3_options() -> dict[str, str]:
-    """Hadoop reads the keys from the environment too, but not the endpoint."""
-    options = {f"spark.executorEnv.{name}": value for name, value in s3_variables().items()}
-    if endpoint := _endpoint():
-        own = {"endpoint": endpoint, "endpoint.region": _region() or "us-east-1", "path.style.access": "true"}
-        options |= {f"spark.hadoop.fs.s3a.{key}": value for key, value in own.items()}
+    """Return the Spark properties that point the executors at the driver's S3 region and endpoint.
+
+    They hold no key, since properties end up in pod specifications and launch scripts. Spark itself hands the driver's
+    keys to Hadoop on the executors.
+    """
+    options = {
+        f"spark.executorEnv.{name}": value for name, value in s3_variables().items() if name in _S3_PUBLIC_VARIABLES
+    }
+    endpoint = _endpoint()
+    if endpoint:
+        options["spark.hadoop.fs.s3a.endpoint"] = endpoint
+        options["spark.hadoop.fs.s3a.endpoint.region"] = _region() or _DEFAULT_REGION
+        options["spark.hadoop.fs.s3a.path.style.access"] = "true"
     return options
 
 
 def delta_options() -> dict[str, str] | None:
+    """Return deltalake's `storage_options`. It reads the AWS variables itself, but needs leave to use plain HTTP."""
     return {"allow_http": "true"} if (_endpoint() or "").startswith("http://") else None
 
 

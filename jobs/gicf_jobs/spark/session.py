@@ -16,7 +16,7 @@ from pydantic import Field
 
 from gicf_core.errors import GicfError, InputError
 from gicf_jobs.base import console
-from gicf_jobs.base.filesystems import spark_s3_options
+from gicf_jobs.base.filesystems import s3_variables, spark_s3_options
 from gicf_jobs.base.section import Section
 
 if TYPE_CHECKING:
@@ -109,6 +109,7 @@ def start_spark(settings: SparkSettings) -> SparkSession:
     if is_remote(spark):
         _prepare_remote(spark, settings)
         return spark
+    spark.sparkContext.environment.update(s3_variables())
     given = spark.sparkContext.getConf()
     preferred = {key: value for key, value in _PREFERRED.items() if not given.contains(key)}
     for key, value in {**preferred, **_REQUIRED}.items():
