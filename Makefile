@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test test-slow test-platforms lint setup java
+.PHONY: demo test test-slow test-platforms lint setup lock java
 
 demo: setup
 	$(BIN)/gicf demo
@@ -25,11 +25,16 @@ lint: setup
 
 setup: java $(VENV)/.installed
 
+# Keeps the versions that still fit pyproject.toml. For newer ones: make lock UPGRADE=--upgrade
+lock:
+	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --extra dev --no-annotate $(UPGRADE) \
+		--custom-compile-command "make lock" --output-file requirements.lock pyproject.toml
+
 java:
 	@sh scripts/ensure-java.sh
 
-$(VENV)/.installed: pyproject.toml constraints.txt
+$(VENV)/.installed: pyproject.toml requirements.lock
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "gicf needs Python 3.11 or later: make PYTHON=python3.11 ...")'
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	sh scripts/install.sh $(VENV)
 	touch $@

@@ -4,6 +4,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 root=$PWD/.platforms
 python=$PWD/.venv/bin/python
+uv=$PWD/.venv/bin/uv
 mkdir -p "$root"
 
 once() { # NAME COMMAND...: fill $root/NAME, unless an earlier call did
@@ -20,12 +21,12 @@ copy_jars() {
     done
 }
 
-environment() { # NAME REQUIREMENT...: with uv, since pip takes many minutes to resolve Airflow
+environment() { # NAME REQUIREMENT...
     once "$1" install_into "$root/$1" "${@:2}"
 }
 
 install_into() {
-    "$python" -m venv "$1" && "$1/bin/pip" install -q uv && "$1/bin/uv" pip install -q --python "$1/bin/python" "${@:2}"
+    "$uv" venv -q --clear --python "$python" "$1" && "$uv" pip install -q --python "$1/bin/python" "${@:2}"
 }
 
 jars s3 org.apache.hadoop:hadoop-aws:3.5.0 software.amazon.awssdk:bundle:2.35.4 \
@@ -36,6 +37,6 @@ jars hadoop org.apache.hadoop:hadoop-client-minicluster:3.5.0 org.junit.jupiter:
 jars delta io.delta:delta-spark_4.3_2.13:4.5.0 io.delta:delta-storage:4.5.0
 jars iceberg-3.5 org.apache.iceberg:iceberg-spark-runtime-3.5_2.12:1.11.0
 once minio micromamba create -q -y -p "$root/minio" -c conda-forge minio-server
-once spark-3.5 "$python" -m pip install -q --no-compile --target "$root/spark-3.5" pyspark==3.5.10
+once spark-3.5 "$uv" pip install -q --python "$python" --target "$root/spark-3.5" pyspark==3.5.10
 environment airflow apache-airflow==3.3.2 apache-airflow-providers-apache-spark==6.3.4
 environment mlflow-2 "mlflow==2.22.*" "sqlalchemy<2.1"

@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from gicf_jobs.inference.transformer import SentimentScorer
 
 __all__ = ["SentimentScorer", "score_dataframe"]
-__version__ = "0.1.0"
+__version__ = "0.3.0"
 
 
 def __getattr__(name: str) -> object:
