@@ -15,6 +15,8 @@ from pyspark.sql.types import StructType
 from gicf_jobs.base.storage import Location
 
 ROW_GROUP_BYTES = 32 << 20
+COLUMNS_WITH_STATISTICS = ("score", "rating", "review_date")
+"""Any other column's least and greatest values could copy a review's text into a footer."""
 _SELDOM_REPEATED = {"sentence", "clause", "main_complaint", "score", "verdict"}
 
 
@@ -53,7 +55,7 @@ class PartWriter:
                 first.schema,
                 compression=self.codec,
                 use_dictionary=[name for name in names if name not in _SELDOM_REPEATED],
-                write_statistics=[name for name in names if name in ("score", "rating", "review_date")],
+                write_statistics=[name for name in names if name in COLUMNS_WITH_STATISTICS],
                 store_schema=False,
             ) as writer:
                 for group in chain([first], groups):

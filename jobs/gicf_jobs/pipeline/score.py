@@ -1,5 +1,6 @@
 """The score job: every sentence, clause or review of a source, as a Parquet table."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from gicf_core.errors import GicfError, InputError
@@ -72,6 +73,13 @@ def inputs(model: SentimentModel, source: Source, settings: Settings, unit: Unit
 def _check_replaceable(target: Location, overwrite: bool) -> None:
     if (target / SUCCESS_FILE).exists() and not overwrite:
         raise InputError(f"{target} already holds scores. Add --overwrite to replace them.")
+
+
+def score_units(
+    model: SentimentModel, source: Source, folders: Mapping[Unit, Location], settings: Settings, run: Run
+) -> dict[Unit, Output]:
+    """Score the source into a Parquet folder for each unit, replacing what they hold."""
+    return {unit: score(model, source, folder, settings, run, True, unit) for unit, folder in folders.items()}
 
 
 def score(
