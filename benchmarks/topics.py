@@ -22,7 +22,9 @@ from gicf_core.encoders import TOPICS_PART, Runtime, load_encoder, part_of
 from gicf_core.topics import choosing
 from gicf_core.topics.catalogue import Catalogue, Topic
 from gicf_core.topics.choosing import TOPIC_ENCODER
-from gicf_core.topics.matching import Matcher, assign_by_language
+from gicf_core.topics.completing import completed
+from gicf_core.topics.matching import Matcher
+from gicf_core.topics.reviews import ReviewClauses
 from gicf_jobs.topics.encoders import driver_encoder
 from gicf_jobs.topics.job import SAMPLED_CLAUSES
 
@@ -54,9 +56,12 @@ class Benchmark:
 
     def assigned(self, catalogue: Catalogue, texts: list[str]) -> list[str]:
         names = [name for name in (catalogue.encoder, catalogue.foreign_encoder) if name]
-        matchers = [Matcher(catalogue, self.load(name)) for name in names]
+        matcher = Matcher(catalogue, [self.load(name) for name in names])
         return [
-            *map(str, assign_by_language(matchers, [partial(self.load, name) for name in names], texts).to_pylist())
+            *map(
+                str,
+                matcher.assign(ReviewClauses.alone(texts), [partial(self.load, name) for name in names]).to_pylist(),
+            )
         ]
 
     def products(self) -> Iterator[tuple[list[str], pd.Series]]:
@@ -79,7 +84,11 @@ class Benchmark:
         right = []
         for texts, truth in self.products():
             names = Catalogue(topics=[Topic(name=name) for name in sorted(set(truth))])
-            right.append(np.mean(truth.to_numpy() == self.assigned(choosing.completed(names, texts, self.load), texts)))
+            right.append(
+                np.mean(
+                    truth.to_numpy() == self.assigned(completed(names, ReviewClauses.alone(texts), self.load), texts)
+                )
+            )
         return float(np.mean(right))
 
     def stand_in(self) -> dict[str, float]:
@@ -88,12 +97,15 @@ class Benchmark:
 
         def assigned(catalogue: Catalogue, texts: list[str]) -> Any:
             return np.array(
-                [*map(str, assign_by_language([Matcher(catalogue, bag)], [lambda: bag], texts).to_pylist())]
+                [*map(str, Matcher(catalogue, [bag]).assign(ReviewClauses.alone(texts), [lambda: bag]).to_pylist())]
             )
 
         for texts, truth in self.products():
             names = Catalogue(topics=[Topic(name=name) for name in sorted(set(truth))])
-            named, found = choosing.completed(names, texts, self.load), choosing.found(texts, None, None, self.load)
+            named, found = (
+                completed(names, ReviewClauses.alone(texts), self.load),
+                choosing.found(texts, None, None, self.load),
+            )
             same = assigned(found, texts) == self.assigned(found, texts)
             figures.append([np.mean(truth.to_numpy() == assigned(named, texts)), np.mean(same)])
         grouping = self.clustering(lambda texts: assigned(choosing.found(texts, None, None, self.load), texts))

@@ -6,8 +6,8 @@ from gicf_core.encoders import Encoder
 from gicf_core.errors import InputError
 from gicf_core.languages import MULTILINGUAL_ENCODER, is_mixed, language_shares, seems_english
 from gicf_core.topics.catalogue import Catalogue
-from gicf_core.topics.finding import FEWEST_CLAUSES, Sample, add_examples, find_topics
-from gicf_core.topics.wording import find_ignored, words_of
+from gicf_core.topics.finding import FEWEST_CLAUSES, Sample, find_topics
+from gicf_core.topics.wording import find_ignored
 
 TOPIC_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 LANGUAGE_CLAUSES = 1_000
@@ -28,17 +28,6 @@ def found(texts: Sequence[str], count: int | None, encoder: str | None, load: En
     raise TooFewComplaintsError(
         f"Too few complaints and requests to find topics in. At least {FEWEST_CLAUSES} must have a subject."
     )
-
-
-def completed(given: Catalogue, texts: Sequence[str], load: Encoders) -> Catalogue:
-    """With examples for the topics that have only a name."""
-    name, foreign = encoders_for(texts, given.encoder)
-    given = given.model_copy(update={"encoder": name, "foreign_encoder": given.foreign_encoder or foreign})
-    if not (given.ignore or any(topic.examples for topic in given.topics)):
-        named = {word for topic in given.topics for word in words_of(topic.name)}
-        given = given.model_copy(update={"ignore": [word for word in find_ignored(texts) if word not in named]})
-    sample = Sample.of([*filter(seems_english, texts)] if given.foreign_encoder else texts, given.ignore, load(name))
-    return add_examples(given, sample) if sample.texts else given
 
 
 def encoders_for(texts: Sequence[str], named: str | None) -> tuple[str, str | None]:

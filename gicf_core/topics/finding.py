@@ -11,8 +11,8 @@ from gicf_core.arrays import Floats, Ints, unit
 from gicf_core.encoders import Encoder
 from gicf_core.encoders.word_bag import WordBagEncoder
 from gicf_core.languages import UNKNOWN, language_of
-from gicf_core.topics.catalogue import Catalogue, Topic
-from gicf_core.topics.matching import VERDICTS, described, embed, means
+from gicf_core.topics.catalogue import Topic
+from gicf_core.topics.matching import VERDICTS, embed, means
 from gicf_core.topics.wording import Words, has_subject, masker, name_topics
 
 FEWEST_CLAUSES = 20
@@ -24,8 +24,6 @@ SAME_SUBJECT, SHARED_WORDS = 0.8, 2
 BARE_LIKENESS, BARE_COVERAGE = 0.45, 0.15
 """A cluster is no topic if it is this like a bare verdict, and its leading words cover this little."""
 TREE_POINTS, TREE_FEATURES = 6_000, 48
-LEAST_NAME_SIMILARITY = 0.1
-ROUNDS, CORE_SHARE = 3, 0.7
 THEME_SIMILARITY, THEME_SHARE = 0.55, 0.01
 BAG_THEME_SIMILARITY = 0.65
 """A bag of words finds any two clauses about a fifth more alike than its teacher does."""
@@ -123,30 +121,6 @@ def _names(sample: Sample, clusters: Sequence[Ints]) -> list[str]:
     middles = [unit(sample.vectors[members].mean(axis=0)) for members in clusters]
     texts = [[sample.masked[index] for index in members] for members in named_from]
     return name_topics(texts, lambda names, number: embed(sample.encoder, names) @ middles[number])
-
-
-def add_examples(catalogue: Catalogue, sample: Sample) -> Catalogue:
-    """Give examples to the topics that have only a name: each name is moved towards its nearest clauses."""
-    centre, given = sample.vectors.mean(axis=0), means(sample.encoder, described(catalogue))
-    start = unit(given - (given.sum(axis=0) + centre) / (len(given) + 1))
-    points, places = unit(unit(sample.vectors - centre) + sample.smoothed()), start.copy()
-    # With few topics, most clauses belong to none of them.
-    relevant = sample.vectors @ given.T >= LEAST_NAME_SIMILARITY
-    cores: dict[int, Ints] = {}
-    for _ in range(ROUNDS):
-        similarity = points @ places.T
-        for number, topic in enumerate(catalogue.topics):
-            members = np.flatnonzero((similarity.argmax(axis=1) == number) & relevant[:, number])
-            if len(members) and not topic.examples:
-                cores[number] = members[
-                    np.argsort(-similarity[members, number], kind="stable")[: math.ceil(CORE_SHARE * len(members))]
-                ]
-                places[number] = unit(start[number] / 2 + unit((sample.vectors[cores[number]] - centre).mean(axis=0)))
-    topics = [
-        topic.model_copy(update={"examples": sample.examples(cores[number])}) if number in cores else topic
-        for number, topic in enumerate(catalogue.topics)
-    ]
-    return catalogue.model_copy(update={"topics": topics})
 
 
 def new_themes(unassigned: Sample, complaints: int) -> list[Topic]:

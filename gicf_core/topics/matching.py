@@ -11,6 +11,7 @@ from gicf_core.encoders import Encoder
 from gicf_core.languages import seems_english
 from gicf_core.text.columns import Texts, as_column
 from gicf_core.topics.catalogue import Catalogue
+from gicf_core.topics.reviews import ReviewClauses
 from gicf_core.topics.wording import have_subjects, mask_all, masker
 
 NO_TOPIC = -1
@@ -40,7 +41,7 @@ def described(catalogue: Catalogue) -> list[list[str]]:
     return [[*map(masker(catalogue.ignore), topic.examples)] or [topic.name] for topic in catalogue.topics]
 
 
-class Matcher:
+class _EncoderMatcher:
     """It holds only arrays, and so travels to executors."""
 
     def __init__(self, catalogue: Catalogue, encoder: Encoder) -> None:
@@ -61,13 +62,20 @@ class Matcher:
         return topics
 
 
-def assign_by_language(
-    matchers: Sequence[Matcher], encoders: Sequence[Callable[[], Encoder]], texts: Texts
-) -> pa.Array:
-    """A second matcher takes what is not in English. An encoder is loaded only if it has work."""
-    column, topics, readers = as_column(texts), np.full(len(texts), NO_TOPIC), np.zeros(len(texts), dtype=int)
-    if len(matchers) > 1:
-        readers[:] = [not seems_english(text) for text in column.to_pylist()]
-    for reader in np.unique(readers):
-        topics[readers == reader] = matchers[reader].assign(encoders[reader](), column.filter(readers == reader))
-    return pa.array(matchers[0].keys, pa.string()).take(pa.array(topics, mask=topics == NO_TOPIC))
+class Matcher:
+    """Gives clauses their topics. It holds only arrays, and so travels to executors."""
+
+    def __init__(self, catalogue: Catalogue, encoders: Sequence[Encoder]) -> None:
+        """`encoders` are the catalogue's `encoder` and then, if it has one, its `foreign_encoder`."""
+        self._matchers = [_EncoderMatcher(catalogue, encoder) for encoder in encoders]
+
+    def assign(self, clauses: ReviewClauses, encoders: Sequence[Callable[[], Encoder]]) -> pa.Array:
+        """Return the key of each clause's topic, or null. An encoder is loaded only if it has work."""
+        topics = np.full(len(clauses.texts), NO_TOPIC)
+        readers = np.zeros(len(clauses.texts), dtype=int)
+        if len(self._matchers) > 1:
+            readers[:] = [not seems_english(text) for text in clauses.texts.to_pylist()]
+        for reader in np.unique(readers):
+            own = readers == reader
+            topics[own] = self._matchers[reader].assign(encoders[reader](), clauses.texts.filter(own))
+        return pa.array(self._matchers[0].keys, pa.string()).take(pa.array(topics, mask=topics == NO_TOPIC))

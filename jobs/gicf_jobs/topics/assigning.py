@@ -15,7 +15,8 @@ from gicf_core.model import SentimentModel
 from gicf_core.topics.catalogue import Catalogue, Topic
 from gicf_core.topics.choosing import TOPIC_ENCODER
 from gicf_core.topics.finding import Sample, new_themes
-from gicf_core.topics.matching import Matcher, assign_by_language
+from gicf_core.topics.matching import Matcher
+from gicf_core.topics.reviews import ReviewClauses, whole_reviews
 from gicf_core.units import COLUMNS, Unit
 from gicf_jobs.base import console
 from gicf_jobs.config import Settings
@@ -54,7 +55,7 @@ class Assigner:
         self.catalogue = catalogue
         names = [catalogue.encoder or TOPIC_ENCODER, *filter(None, [catalogue.foreign_encoder])]
         self._encoders = [_choose_encoder(name, model) for name in names]
-        self._matchers = [Matcher(catalogue, each.on_driver) for each in self._encoders]
+        self._matcher = Matcher(catalogue, [each.on_driver for each in self._encoders])
         self._shipped: list[Shipped[Encoder]] = []
 
     @classmethod
@@ -79,12 +80,12 @@ class Assigner:
         self._shipped = self._shipped or [
             ship(spark, each.key, each.files, each.precision, load_encoder) for each in self._encoders
         ]
-        matchers, encoders = self._matchers, [each.get for each in self._shipped]
+        matcher, encoders = self._matcher, [each.get for each in self._shipped]
         place = schema.names.index("kind") + 1
 
         def assign(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-            for batch in batches:
-                yield batch.add_column(place, TOPIC, assign_by_language(matchers, encoders, batch[text]))
+            for batch in whole_reviews(batches):
+                yield batch.add_column(place, TOPIC, matcher.assign(ReviewClauses.from_rows(batch, text), encoders))
 
         return assign, StructType([*schema.fields[:place], StructField(TOPIC, StringType()), *schema.fields[place:]])
 

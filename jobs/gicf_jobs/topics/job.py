@@ -17,6 +17,8 @@ from gicf_core.model import SentimentModel
 from gicf_core.requests import CUES, matches
 from gicf_core.topics import choosing
 from gicf_core.topics.catalogue import Catalogue
+from gicf_core.topics.completing import completed
+from gicf_core.topics.reviews import ReviewClauses
 from gicf_jobs.base import console
 from gicf_jobs.base.drafts import drafting
 from gicf_jobs.base.outputs import SUCCESS_FILE, Output, identity, open_output
@@ -194,7 +196,9 @@ def _choose_topics(
     if all(topic.examples for topic in given.topics):
         return given
     # A name's examples come from praise too, so that the topic means its subject and not a mood.
-    return choosing.completed(given, sample_texts(rows, text, SAMPLED_CLAUSES, settings.seed), driver_encoder)
+    return completed(
+        given, ReviewClauses.alone(sample_texts(rows, text, SAMPLED_CLAUSES, settings.seed)), driver_encoder
+    )
 
 
 def show_problems(topics: Sequence[dict[str, Any]]) -> None:
