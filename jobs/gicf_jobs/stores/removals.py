@@ -25,7 +25,7 @@ from pyspark.sql import functions as F
 from gicf_jobs.base.outputs import PART_FILE
 from gicf_jobs.base.storage import Location
 from gicf_jobs.inference.writing import DataFile
-from gicf_jobs.stores.frames import frame_of_ids, rows_of_reviews
+from gicf_jobs.stores.frames import frame_of_ids
 from gicf_jobs.stores.parquet_files import PARALLEL_READS, read_files, whole_files, write_files
 
 REMOVED_FOLDER = "_removed"
@@ -62,23 +62,22 @@ class RemovalLog(ABC):
         """How many of these reviews are being kept out."""
         return len(_hashes_of(ids) & self.erased_hashes())
 
-    def record_erasures(self, spark: SparkSession, ids: frozenset[str], stored: DataFrame | None = None) -> None:
+    def record_erasures(self, spark: SparkSession, ids: frozenset[str], keys: DataFrame | None = None) -> None:
         """Keep these reviews out from now on.
 
-        `stored` has their `review_id` and `review_hash`. Give it if the ids may be generated ones: those are line
-        numbers, which move when the source is edited, so such a review is known again only by its content.
+        `keys` has the `review_id` and `erasure_key` of those whose ids are generated. Such an id is a line number,
+        which moves when the source is edited, so the review is known again only by that hash of its content.
         """
         reviews = frame_of_ids(spark, ids)
-        if stored is None:
-            reviews = reviews.withColumn("review_hash", F.lit(None).cast("string"))
+        if keys is None:
+            reviews = reviews.withColumn("erasure_key", F.lit(None).cast("string"))
         else:
-            contents = rows_of_reviews(stored.select("review_id", "review_hash"), ids).distinct()
-            reviews = reviews.join(contents, "review_id", "left")
+            reviews = reviews.join(keys.select("review_id", "erasure_key").distinct(), "review_id", "left")
         rows = reviews.selectExpr(
             f"{ID_HASH} as id_hash",
             "current_timestamp() as removed_at",
             "true as erased",
-            "sha2(review_hash, 256) as content_hash",
+            "erasure_key as content_hash",
             "false as readmitted",
         )
         self.append(rows)
