@@ -71,11 +71,11 @@ def distilbert_int8(folder: str) -> Score:
 
 
 def main(name: str, source: str, target: str, *arguments: str) -> None:
-    from gicf_core.text import english
+    from gicf_core.text.word_lists import read_words
     from gicf_jobs.spark.session import SparkSettings, start_spark
 
     build: Any = {"vader": vader, "distilbert": distilbert, "distilbert-int8": distilbert_int8}[name]
-    abbreviations = {*english.TITLES.split(), *english.ABBREVIATIONS.split()}
+    abbreviations = {*read_words("titles"), *read_words("abbreviations")}
 
     def score_batches(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         from nltk.tokenize.punkt import PunktParameters, PunktSentenceTokenizer

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from gicf_core.arrays import Floats
-from gicf_core.text import english
+from gicf_core.text.word_lists import function_words
 
 SCORE_BINS = 10
 COMMON_WORDS = 100
@@ -18,7 +18,7 @@ MIN_EXPECTED_WORDS = 20
 MIN_FAMILIARITY = 0.5
 """Below this share of the training text's rate of common words, text no longer resembles it."""
 
-_FUNCTION_WORDS = frozenset(f"{english.STARTERS} {english.FUNCTION_WORDS}".replace("'", " ").split())
+_FUNCTION_WORDS = function_words()
 _WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\W\d_]+")
 
 

@@ -4,22 +4,26 @@ import numpy as np
 
 from gicf_core.arrays import Floats
 from gicf_core.requests import fit_cued
+from gicf_core.text.word_lists import read_lines
 
-CUES = "|".join(
-    [
-        r"only (?:\w+ )?(?:complaint|gripe|problem|issue|negative|criticism|con|flaw)s?\b|downside|drawback",
-        r"(?:a bit|a little|a tad|slightly|somewhat) (?:too|slow|on the|over|under|disap|pric)",
-        r"could(?: have|['’]ve)? (?:been|be|used?) (?:a (?:bit|little)|better|more|less)",
-        r"not (?:a fan|as good)|(?:was|bit|little|somewhat) disappoint",
-    ]
-)
-FEWEST_CUED, MOST_CUED = 50, 1_000
+CUES = "|".join(read_lines("reservation_cues"))
+"""Matches the usual wordings of a mild complaint. RE2 syntax, to be matched in any case."""
+FEWEST_CUED = 50
+"""A corpus with fewer matching sentences gets no layer. A round number."""
+MOST_CUED = 1_000
+"""Bounds the time spent on embedding them. A round number."""
 WEIGHT = 0.3
-"""The layer's spread, as a share of the spread of the GICF layer's logits."""
+"""The layer's spread, as a share of the spread of the GICF layer's logits. Checked on the tuning reviews."""
 
 
 def fit_reservations(cued: Floats, praising: Floats, corpus: Floats, logits: Floats) -> Floats:
-    """A layer that tells the cued sentences of positive reviews from the rest. Its mean over the corpus is zero."""
-    weights = fit_cued(np.vstack([praising, cued]), np.repeat([False, True], [len(praising), len(cued)]))[:-1]
+    """Fit a layer (weights, then an intercept) that is high for a mild complaint, and 0 on average over the corpus.
+
+    `praising` are the vectors of sentences of positive reviews, and `cued` those of such sentences that match `CUES`.
+    `corpus` are the vectors of all kinds of sentences, and `logits` the GICF layer's for them, which set the scale.
+    """
+    is_cued = np.repeat([False, True], [len(praising), len(cued)])
+    layer = fit_cued(np.vstack([praising, cued]), is_cued)
+    weights = layer[:-1]
     weights *= WEIGHT * logits.std() / (corpus @ weights).std()
     return np.append(weights, -corpus.mean(axis=0) @ weights)

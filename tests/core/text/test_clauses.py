@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gicf_core.text import clauses as rules
+from gicf_core.text import clause_rules as rules
 from gicf_core.text.clauses import split_clauses
 from gicf_core.text.openings import find_openings
 from gicf_core.text.splitting import Splitter
@@ -94,5 +94,5 @@ def test_clauses_never_overlap_lose_no_word_and_match_their_offsets(reviews):
 )
 def test_the_compiled_scan_misses_no_boundary(sentence):
     sentence = " ".join(sentence.replace("İ", "i").lower().split())
-    found = {place for place in range(1, len(sentence)) if rules._BOUNDARY.match(sentence, place)}
-    assert found <= set(find_openings([sentence], rules._OPENING_WORDS)[0].tolist())
+    found = {place for place in range(1, len(sentence)) if rules.BOUNDARY.match(sentence, place)}
+    assert found <= set(find_openings([sentence], rules.OPENING_WORDS)[0].tolist())

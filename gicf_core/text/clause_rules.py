@@ -1,0 +1,164 @@
+"""Where one sentence is cut into clauses: at a contrast, at a dash or semicolon, or between two statements.
+
+The compiled patterns read lower case, which is several times quicker than ignoring case. The counts of words in the
+rules are judgements of how short a clause can be; none was tuned by a search.
+"""
+
+import re
+from collections.abc import Iterable
+
+from gicf_core.text.word_lists import read_lines, read_words
+
+
+def _phrases(name: str) -> list[str]:
+    """Read a word list in which an underscore stands for a space."""
+    return [word.replace("_", " ") for word in read_words(name)]
+
+
+def _any_of(phrases: Iterable[str]) -> str:
+    """Return a pattern that matches any one of the phrases."""
+    return "(?:" + "|".join(phrases) + ")"
+
+
+_CONTRASTS = _phrases("contrasts")
+_CONTRASTS_AFTER_PAUSE = _phrases("contrasts_after_pause")
+_CONCESSIONS = _phrases("concessions")
+_AMBIGUOUS_CONTRASTS = {word: frozenset(others) for word, *others in map(str.split, read_lines("ambiguous_contrasts"))}
+"""For a word such as the Swedish "men", the words that show a sentence to be in its language."""
+
+_VERB = (
+    r"(?:is|was|are|were|has|had|have|does|did|do|can|could|will|would|seem\w*|look\w*|taste\w*|work\w*|feels?"
+    r"|felt|came|took|got|gets|keeps)(?:n['’]?t)?\b"
+)
+_SUBJECT = r"(?:(?:the|my|our|their|its|this)(?: [\w'’-]+){1,3}|it|they|i|we|he|she|there|which)"
+_STATEMENT = rf"{_SUBJECT} {_VERB}|(?:it['’]s|they['’]re)\b"
+# After a comma any subject will do. After "and" it may be the end of a longer one: "fish and chips were cold".
+_STATEMENT_WITH_ANY_SUBJECT = r"[\w-]+(?: [\w-]+)? (?:is|was|are|were)(?:n['’]?t)?\b"
+
+_LEADING_CONTRASTS = [word for word in _CONTRASTS + _CONTRASTS_AFTER_PAUSE if word != "only"]
+CONTRAST = rf"^\W*(?:{_any_of(_LEADING_CONTRASTS)}|{_any_of(_AMBIGUOUS_CONTRASTS)})(?:[ ,]|$)"
+"""How a sentence or clause starts if it turns against the one before. RE2 syntax, to be matched in any case."""
+CONCESSION = rf"^\W*{_any_of(_CONCESSIONS)} "
+"""How one starts if the next turns against it."""
+
+_CONNECTIVES = [*_CONTRASTS, *_CONTRASTS_AFTER_PAUSE, *_CONCESSIONS, *_AMBIGUOUS_CONTRASTS]
+MAY_HAVE_CUT = (
+    rf"{_any_of(_CONNECTIVES)}[ ,]|;|\(|—|--| [-–] |(?:,| and) (?:{_STATEMENT})|, {_STATEMENT_WITH_ANY_SUBJECT}"
+)
+"""A sentence that does not match this is one clause. RE2 syntax, to be matched in any case."""
+OPENING_WORDS = tuple(" ".join(["and", "however", *_CONTRASTS, *_AMBIGUOUS_CONTRASTS]).split())
+"""The only words that can start a clause with no punctuation or "and" before them."""
+
+# The name of the group that matches is the kind of boundary.
+BOUNDARY = re.compile(
+    rf"(?<= )(?P<contrast>{_any_of(_CONTRASTS)}\b)"
+    rf"|(?<= )(?P<ambiguous_contrast>{_any_of(_AMBIGUOUS_CONTRASTS)}\b)"
+    rf"|(?:(?<=[,;] )|(?<=\.\. )|(?<=… )|(?<=and ))(?P<contrast_after_pause>{_any_of(_CONTRASTS_AFTER_PAUSE)}\b)"
+    # "good,but" and "good however it"
+    r"|(?:(?<=\w,)(?=but\b)|(?<=\w )(?=however (?:the|it|i|we|they|my)\b))(?P<badly_punctuated_contrast>\w+)"
+    r"|(?:(?<=; )|(?<= [-–—] )|(?<= -- )|(?<=\w—)|(?<=\w--))(?P<after_dash_or_semicolon>\w)"
+    rf"|(?<= )(?P<bracket>\((?=(?:{_STATEMENT})|(?:but|although|though) ))"
+    rf"|(?:(?<= )(?=and )|(?<=, ))(?P<statement>(?:and )?(?:{_STATEMENT})|(?<=, ){_STATEMENT_WITH_ANY_SUBJECT})"
+)
+_OPENING_CONCESSION = re.compile(rf"\W*{_any_of(_CONCESSIONS)} [^,]{{3,200}}, +")
+_HAS_VERB = re.compile(rf"\b(?:{_VERB}|(?:love|like|hate)d?\b)|['’](?:s|re|m)\b")
+_BEFORE_BUT_MEANING_EXCEPT = re.compile(r"\b(?:nothing|anything|everything|none|all|help|choice|option|last)$")
+"""As in "nothing but trouble" and "last but not least"."""
+_NOT_ONLY = re.compile(
+    r"not(?<!\wnot) (?:only|just)\b[^;]* $|non (?:seulement|solo)\b|não só\b|niet alleen\b|не только\b"
+)
+_CONDITION = re.compile(r"\W*(?:if|when|as|since|because|after)\b")
+_INTRODUCTORY_PHRASE = re.compile(r"\W*(?:in|on|at|for|with|to|of|last|this|so|by|all|from|before|upon|being)\b")
+_BEFORE_ABER_INSIDE_CLAUSE = ("ist", "war", "sind", "ich", "es", "man", "hat")
+"""German puts "aber" after the verb too: "Das Zimmer ist aber laut"."""
+
+_WORD = r"[^\W_]++(?:['’]\w++)?+"
+_WORDS = re.compile(_WORD)
+_MOST_WORDS_COUNTED = 6
+"""No rule needs to count further."""
+_FIRST_WORDS = re.compile(rf"(?:[\W_]*+({_WORD}))?+" * _MOST_WORDS_COUNTED)
+_EDGE_CHARS = 12
+"""More than any word that is looked for beside a boundary."""
+_CONTEXT_CHARS = 200
+"""How far the rules look to each side, so that a long sentence takes linear time. A round number."""
+
+
+def cuts_in(sentence: str, openings: Iterable[int]) -> list[int]:
+    """Return where each clause but the first starts in a lower-case sentence. Only the `openings` are considered."""
+    cuts: list[int] = []
+    previous_match_end = 0
+    for at in openings:
+        boundary = BOUNDARY.match(sentence, at) if at >= previous_match_end else None
+        if not boundary:
+            continue
+        previous_match_end = boundary.end()
+        if not cuts:
+            cuts = _cut_after_concession(sentence, at)
+        clause_start = cuts[-1] if cuts else 0
+        before = sentence[max(clause_start, at - _CONTEXT_CHARS) : at]
+        if _starts_clause(boundary.lastgroup, before, sentence[at : at + _CONTEXT_CHARS]):
+            cuts.append(at)
+    return cuts or _cut_after_concession(sentence, len(sentence))
+
+
+def _cut_after_concession(sentence: str, end: int) -> list[int]:
+    """Return the cut after an opening "Although it is small, ", if two words follow it before `end`; else none."""
+    concession = _OPENING_CONCESSION.match(sentence, 0, end)
+    if concession and _count_words(sentence[concession.end() : end][:_CONTEXT_CHARS]) >= 2:
+        return [concession.end()]
+    return []
+
+
+def _count_words(text: str) -> int:
+    """Count the words of a text, up to `_MOST_WORDS_COUNTED`. Each word fills one group of the pattern."""
+    found = _FIRST_WORDS.match(text)
+    return (found and found.lastindex) or 0
+
+
+def _starts_clause(kind: str | None, before: str, after: str) -> bool:
+    """Whether a match of `BOUNDARY` of this kind really parts two clauses, given the text on each side of it."""
+    words_before = _count_words(before)
+    words_after = _count_words(after)
+    if words_before < 1 or words_after < 2:
+        return False
+    is_inside_brackets = "(" in before and before.count("(") > before.count(")")
+    if is_inside_brackets and kind != "contrast":
+        return False
+    last_word = "".join(_WORDS.findall(before[-_EDGE_CHARS:])[-1:])
+    first_word = "".join(_WORDS.findall(after[:_EDGE_CHARS])[:1])
+    if last_word in ("but", "even"):  # The clause began a word earlier, as in "even though".
+        return False
+
+    if kind == "statement":
+        has_own_verb = words_before >= 3 and bool(_HAS_VERB.search(before))
+        return (has_own_verb or _is_verbless_remark(before, first_word)) and not _CONDITION.match(before)
+    if kind in ("after_dash_or_semicolon", "bracket"):
+        return words_before >= 2 and words_after >= 3
+    if kind == "contrast_after_pause":
+        # In "The new battery, however, is poor" the word interrupts a clause that has no verb yet.
+        may_interrupt = first_word in ("however", "though") and words_before < _MOST_WORDS_COUNTED
+        return words_before >= 3 and (not may_interrupt or bool(_HAS_VERB.search(before)))
+    if kind == "ambiguous_contrast" and not _is_contrast_here(first_word, last_word, f"{before} {after}"):
+        return False
+    return not _belongs_to_idiom(before)
+
+
+def _is_verbless_remark(before: str, next_word: str) -> bool:
+    """Whether the text before a statement is an opinion with no common verb, as in "Good view, the food is poor"."""
+    remark = before.strip()
+    return remark.endswith(",") and " " in remark and next_word != "which" and not _INTRODUCTORY_PHRASE.match(before)
+
+
+def _is_contrast_here(word: str, word_before: str, context: str) -> bool:
+    """Whether an ambiguous word such as "men" opens a contrast: other words of its language must be near."""
+    if word == "aber" and word_before in _BEFORE_ABER_INSIDE_CLAUSE:
+        return False
+    return not _AMBIGUOUS_CONTRASTS.get(word, frozenset()).isdisjoint(_WORDS.findall(context))
+
+
+def _belongs_to_idiom(before: str) -> bool:
+    """Whether a "but" after this text is no contrast, as in "nothing but" and "not only cheap but sturdy"."""
+    ending = before.rstrip()[-_EDGE_CHARS:]
+    if f" {ending}".endswith(" at all"):  # "Not bad at all but too dear" is no "all but".
+        return False
+    return bool(_BEFORE_BUT_MEANING_EXCEPT.search(ending) or _NOT_ONLY.search(before))
