@@ -57,9 +57,23 @@ def test_the_encoding_may_show_only_late(save, texts_of):
     assert texts_of(save("a.csv", f"rating,text\n{filler()}1,Café noir\n", "cp1252"))[-1] == "Café noir"
 
 
-def test_a_stray_byte_costs_only_its_row(save, texts_of):
-    path = save("a.csv", "rating,text\n5,Crème brûlée\n".encode() + b"1,Caf\xe9\n")
-    assert texts_of(path) == ["Crème brûlée", "bad_encoding"]
+@pytest.mark.parametrize("first_review", ["Fine", "Fine\x1b\x08", "Fine\0\x1a", "<meta charset=windows-1252>"])
+@pytest.mark.parametrize("offset", [100, SAMPLE_SIZE - 1, SAMPLE_SIZE, 2 * SAMPLE_SIZE - 1, 3 * SAMPLE_SIZE - 2])
+def test_utf8_is_known_by_one_character_wherever_it_lies(save, texts_of, first_review, offset):
+    start = f"rating,text\n5,{first_review}\n"
+    row = "4," + "good " * 10 + "\n"
+    start += row * ((offset - len(start) - 2) // len(row))
+    content = f"{start}1,".ljust(offset, "a") + "’s bad\n"
+    assert texts_of(save("a.csv", content))[-1].endswith("’s bad")
+
+
+@pytest.mark.parametrize(
+    ("between", "settings"), [(filler() * 2, {}), ("", {"encoding": "utf-8"})], ids=["late", "given"]
+)
+def test_a_stray_byte_costs_only_its_row(save, texts_of, between, settings):
+    path = save("a.csv", f"rating,text\n5,Crème brûlée\n{between}".encode() + b"1,Caf\xe9\n")
+    first, *_, last = texts_of(path, **settings)
+    assert (first, last) == ("Crème brûlée", "bad_encoding")
 
 
 @pytest.mark.parametrize(("name", "pack"), [("a.csv.gz", gzip.compress), ("A.CSV.BZ2", bz2.compress)])

@@ -53,3 +53,12 @@ def test_a_bad_download_leaves_nothing(gicf, served, tmp_path, name, message):
     with pytest.raises(GicfError, match=message):
         gicf("fetch", "uci", "--output", tmp_path / "uci", "--url", f"{served[1]}/{name}")
     assert not (tmp_path / "uci").exists()
+
+
+@pytest.mark.parametrize("query", ["token=hunter2", "sv=2024&sig=hunter2"])
+@pytest.mark.parametrize("name", ["missing.zip", "page.zip"])
+def test_a_failure_does_not_print_the_urls_secret(gicf, served, tmp_path, name, query):
+    (served[0] / "page.zip").write_text("<html>")
+    with pytest.raises(GicfError, match=name) as failure:
+        gicf("fetch", "uci", "--output", tmp_path / "uci", "--url", f"{served[1]}/{name}?{query}")
+    assert "hunter2" not in str(failure.value)

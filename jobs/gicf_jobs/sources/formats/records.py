@@ -1,17 +1,19 @@
 """What the readers of CSV, JSON and workbooks have in common."""
 
 import json
+import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import date
 from decimal import Decimal
 from typing import NamedTuple
 
-# Bounds a worker's memory. A review this long is still only a rejected row; a longer record is not parsed.
 MAX_RECORD_CHARS = 64 * 1024 * 1024
+"""Bounds a worker's memory. A review this long is still only a rejected row; a longer record is not parsed."""
 
 
 class Record(NamedTuple):
+    """One row of a table, or one JSON object, as it was parsed and before any column is chosen."""
+
     number: int
     """The line or row on which it starts, from 1; in a JSON document, its place in the list."""
     values: Sequence[object] | Mapping[str, object]
@@ -22,7 +24,7 @@ class Record(NamedTuple):
 
 
 class _Missing(str):
-    pass
+    """A string that `is` can tell from a typed "NA"."""
 
 
 MISSING = _Missing("NA")
@@ -31,9 +33,10 @@ MISSING = _Missing("NA")
 
 @dataclass(frozen=True)
 class Contents:
-    """One open file."""
+    """What a reader gives for one open file: its columns' names and a stream of its records."""
 
     description: str
+    """What was detected, for the user to check."""
     names: list[str] | None
     """None where each record names its own values."""
     records: Iterator[Record]
@@ -46,18 +49,21 @@ Skips = Callable[[int], bool]
 
 
 def as_text(value: object) -> str | None:
-    """A cell or JSON value as a CSV file would hold it."""
+    """Return a cell or JSON value as a CSV file would hold it: 4.0 as "4", a list as JSON, and NaN as nothing."""
     if value is None or isinstance(value, str):
         return value
     if isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, float | Decimal):
         number = float(value)
-        if number != number:
+        if math.isnan(number):
             return None
         return str(int(value)) if number.is_integer() else str(number)
-    if isinstance(value, date):
-        return str(value)
     if isinstance(value, list | dict):
         return json.dumps(value, ensure_ascii=False, default=float)
     return str(value)
+
+
+def is_blank(cells: Sequence[str]) -> bool:
+    """Whether no cell holds anything but white space."""
+    return not any(map(str.strip, cells))
