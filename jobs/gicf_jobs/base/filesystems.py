@@ -42,8 +42,8 @@ def _open_root(scheme: str, authority: str, _cache_key: tuple[str, ...]) -> tupl
 
 def copy_in_parts_on_s3(source: str, destination: str) -> None:
     """Copy an object of any size inside S3. Both are given as BUCKET/KEY, and the copy appears whole or not at all."""
-    import boto3  # type: ignore[import-untyped]
-    from botocore.exceptions import BotoCoreError, ClientError  # type: ignore[import-untyped]
+    import boto3
+    from botocore.exceptions import BotoCoreError, ClientError
 
     source_bucket, _, source_key = source.partition("/")
     bucket, _, key = destination.partition("/")
