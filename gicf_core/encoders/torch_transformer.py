@@ -13,6 +13,7 @@ from gicf_core.encoders import WEIGHTS_FILE, Files, Runtime, read_config
 
 
 def transformers_quietly() -> Any:
+    """Import and return the transformers package, with its warnings and progress bars turned off."""
     import transformers
 
     transformers.logging.set_verbosity_error()
@@ -21,26 +22,31 @@ def transformers_quietly() -> Any:
 
 
 class Pooled(nn.Module):
-    """From token ids to one vector for each row. Without `mask`, rows hold no padding."""
+    """A transformer with its pooling: the mean or maximum of its tokens' vectors, or the first or last of them."""
 
     def __init__(self, transformer: Any, pooling: str) -> None:
         super().__init__()
-        self.transformer, self.pooling = transformer, pooling
+        self.transformer = transformer
+        self.pooling = pooling
 
     def forward(self, ids: Tensor, mask: Tensor | None = None) -> Tensor:
+        """One vector for each row of token ids. `mask` is 0 on padding; without it, the rows hold none."""
         states: Tensor = self.transformer(input_ids=ids, attention_mask=mask).last_hidden_state.float()
         if self.pooling == "cls":
             return states[:, 0]
         if self.pooling == "max":
-            return (states if mask is None else states.masked_fill(mask[:, :, None] == 0, -torch.inf)).amax(dim=1)
-        if mask is None:
-            return states[:, -1] if self.pooling == "last" else states.mean(dim=1)
+            if mask is not None:
+                states = states.masked_fill(mask[:, :, None] == 0, -torch.inf)
+            return states.amax(dim=1)
         if self.pooling == "last":
-            return states[torch.arange(len(ids)), mask.sum(dim=1) - 1]
+            return states[:, -1] if mask is None else states[torch.arange(len(ids)), mask.sum(dim=1) - 1]
+        if mask is None:
+            return states.mean(dim=1)
         return (states * mask[:, :, None]).sum(dim=1) / mask.sum(dim=1, keepdim=True)
 
 
 def torch_backend(files: Files, runtime: Runtime) -> Callable[[list[Ints]], Floats]:
+    """Load a stored transformer onto its device. Returns a function from batches of ids to all their vectors."""
     transformers = transformers_quietly()
     config = read_config(files)
     transformer = transformers.AutoModel.from_config(transformers.AutoConfig.for_model(**config["architecture"]))
@@ -54,7 +60,8 @@ def torch_backend(files: Files, runtime: Runtime) -> Callable[[list[Ints]], Floa
 
     def forward(batch: Ints) -> Tensor:
         ids = torch.from_numpy(batch).to(runtime.device, non_blocking=True)
-        vectors: Tensor = pooled(ids.clamp(min=0), (ids >= 0).long()) if batch.min() < 0 else pooled(ids)
+        is_padded = batch.min() < 0  # Padding has a negative id.
+        vectors: Tensor = pooled(ids.clamp(min=0), (ids >= 0).long()) if is_padded else pooled(ids)
         return vectors
 
     @torch.inference_mode()
