@@ -1,75 +1,71 @@
-"""The clauses that mention each entity, from every row."""
+"""The clauses that mention each entity, from every review, and their figures by context."""
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import pairwise
 
 import pyarrow as pa
-from pyspark.sql import DataFrame
+from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as F
 
-from gicf_core.entities import Entity, hide_stops_in_names, mention_interval
+from gicf_core.entities import Entity, mention_interval
+from gicf_core.mentions import score_mentions
 from gicf_core.model import SentimentModel
-from gicf_core.text.clauses import find_cuts
 from gicf_jobs.spark.workers import Shipped, map_batches
 
 QUOTES_PER_SIDE = 2
 QUOTE_CHARS = 500
+"""These two keep a row of the table small. Round numbers; not tuned."""
 
 
-def find_mentions(reviews: DataFrame, entities: Sequence[Entity], shipped: Shipped[SentimentModel]) -> DataFrame:
-    """One row for each clause and entity that it names. Only those clauses are encoded."""
-    patterns = [(entity.name, entity.pattern()) for entity in entities]
+def find_mentions(
+    reviews: DataFrame, entities: Sequence[Entity], shipped: Shipped[SentimentModel], fields: Sequence[str]
+) -> DataFrame:
+    """One row for each clause and entity that it names. `fields` names the columns that were joined into `text`."""
 
     def find(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        model = shipped.get()
-        clean = model.splitter.markup.clean
         for batch in batches:
-            found = []
-            for row, text in enumerate(batch["text"].to_pylist()):
-                plain = clean(text)
-                named = [(name, pattern) for name, pattern in patterns if pattern.search(plain)]
-                unbroken = hide_stops_in_names(text, [pattern for _, pattern in named])
-                for start, end, _ in model.splitter.split(unbroken) if named else ():
-                    sentence = clean(text[start:end])
-                    found += [(row, name, each) for name, pattern in named for each in _naming(pattern, sentence)]
-            if found:
-                rows, names, sentences = map(list, zip(*found, strict=True))
-                own = {name: batch[name].take(rows) for name in ("context", "review_id")}
-                quotes = [sentence[:QUOTE_CHARS] for sentence in sentences]
-                yield pa.record_batch(
-                    {**own, "entity": names, "quote": quotes, "score": model.score_sentences(sentences)}
-                )
+            mentions = list(score_mentions(shipped.get(), batch["text"].to_pylist(), entities, fields))
+            if not mentions:
+                continue
+            their_reviews = batch.take([mention.review_index for mention in mentions])
+            yield pa.record_batch(
+                {
+                    "context": their_reviews["context"],
+                    "review_id": their_reviews["review_id"],
+                    "entity": [mention.entity for mention in mentions],
+                    "quote": [mention.text[:QUOTE_CHARS] for mention in mentions],
+                    "score": [mention.score for mention in mentions],
+                }
+            )
 
     schema = "context string, review_id string, entity string, quote string, score double"
     return map_batches(reviews.select("context", "review_id", "text"), find, schema, gpu=shipped.wants_gpu)
 
 
-def _naming(pattern: re.Pattern[str], sentence: str) -> list[str]:
-    """The clauses that hold the name. No clause ends inside it."""
-    if not (names := [found.span() for found in pattern.finditer(sentence)]):
-        return []
-    cuts = [cut for cut in find_cuts([sentence])[0] if not any(start < cut < end for start, end in names)]
-    clauses = (sentence[start:end].strip() for start, end in pairwise([0, *cuts, len(sentence)]))
-    return [clause for clause in clauses if pattern.search(clause)]
-
-
 def mention_figures(mentions: DataFrame) -> DataFrame:
-    """By context and entity: `mentions`, `mentioning_reviews`, and their mean score with its interval."""
+    """By context and entity: `mentions`, `mentioning_reviews`, and the `mean` score with its `low` and `high` ends."""
     by_review = mentions.groupBy("context", "entity", "review_id").agg(
         F.count("*").alias("n"), F.sum("score").alias("total")
     )
-    mean = "(sum(total) / sum(n))"
+    count = F.col("n")
+    total = F.col("total")
+    mean = F.sum(total) / F.sum(count)
+    # The sum over reviews of (total - mean * count) squared, multiplied out so that one aggregation gives it.
+    residuals = F.sum(total * total) - 2 * mean * F.sum(total * count) + mean * mean * F.sum(count * count)
     sums = by_review.groupBy("context", "entity").agg(
-        F.expr(f"{mean} as mean"),
-        F.expr("sum(n) as mentions"),
-        F.expr("count(*) as mentioning_reviews"),
-        F.expr(f"sum(total * total) - 2 * {mean} * sum(total * n) + pow({mean}, 2) * sum(n * n) as residuals"),
+        mean.alias("mean"),
+        F.sum(count).alias("mentions"),
+        F.count("*").alias("mentioning_reviews"),
+        residuals.alias("residuals"),
     )
 
     def add_intervals(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for batch in batches:
-            low, high = mention_interval(*(column.to_numpy() for column in batch.columns[2:]))
+            low, high = mention_interval(
+                mean=batch["mean"].to_numpy(),
+                mentions=batch["mentions"].to_numpy(),
+                reviews=batch["mentioning_reviews"].to_numpy(),
+                squared_residuals=batch["residuals"].to_numpy(),
+            )
             yield batch.drop_columns(["residuals"]).append_column("low", low).append_column("high", high)
 
     schema = (
@@ -79,10 +75,10 @@ def mention_figures(mentions: DataFrame) -> DataFrame:
 
 
 def strongest_quotes(mentions: DataFrame) -> DataFrame:
-    """By context and entity: the strongest on each side of 0.5, the strongest of all first."""
+    """By context and entity: `quotes`, the mentions furthest from 0.5 on each side of it, the strongest first."""
     distinct = mentions.groupBy("context", "entity", "quote").agg(F.max("score").alias("score"))
-    ranked = distinct.withColumn("weakness", -F.abs(F.col("score") - 0.5)).withColumn(
-        "place", F.expr("row_number() over (partition by context, entity, score > 0.5 order by weakness, quote)")
-    )
-    best = ranked.where(F.col("place") <= QUOTES_PER_SIDE).groupBy("context", "entity")
-    return best.agg(F.expr("sort_array(collect_list(struct(weakness, quote))).quote as quotes"))
+    distinct = distinct.withColumn("weakness", -F.abs(F.col("score") - 0.5))
+    each_side = Window.partitionBy("context", "entity", F.col("score") > 0.5).orderBy("weakness", "quote")
+    strongest = distinct.withColumn("place", F.row_number().over(each_side)).where(F.col("place") <= QUOTES_PER_SIDE)
+    in_order = F.sort_array(F.collect_list(F.struct("weakness", "quote")))
+    return strongest.groupBy("context", "entity").agg(in_order["quote"].alias("quotes"))

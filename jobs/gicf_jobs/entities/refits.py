@@ -1,13 +1,17 @@
-"""The paper's entity figure: refit GICF on a context's reviews, then score the embedding of each name."""
+"""The refit: train GICF further on one context's reviews, and score each entity's mentions with that head.
 
+The paper scores the bare name instead. That follows the context's mean rating, whatever the reviews say of the name.
+"""
+
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import groupby
+from itertools import chain, groupby
 from operator import itemgetter
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from pyspark.sql import DataFrame
+from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as F
 from threadpoolctl import threadpool_limits
 
@@ -15,40 +19,77 @@ from gicf_core.entities import FEWEST_REFIT_REVIEWS, refit_head
 from gicf_core.head import Head
 from gicf_core.model import SentimentModel
 from gicf_core.objective import Batch
+from gicf_core.text.clauses import without_connectives
+from gicf_core.text.columns import as_column
 from gicf_jobs.spark.workers import Shipped, map_batches
 
 MOST_REVIEWS = 200
+"""A refit sees this many of a context's reviews, and of each entity's mentions. A round number; not tuned."""
 MOST_SENTENCES = 100
-"""Of one review."""
+"""A refit reads this many sentences of a review, which bounds its memory. A round number; not tuned."""
+
+Row = dict[str, Any]
 
 
-def refit_scores(rated: DataFrame, names: Sequence[str], shipped: Shipped[SentimentModel], tasks: int) -> DataFrame:
-    """By context and entity. Each task takes a share of the contexts and holds one capped sample at a time."""
+def refit_scores(rated: DataFrame, mentions: DataFrame, shipped: Shipped[SentimentModel], tasks: int) -> DataFrame:
+    """By context and entity: `refit`, the mean score of its mentions under the context's own head.
+
+    Each task takes a share of the contexts, and holds one context's sample at a time.
+    """
+    # One frame carries both: a rated review has no `entity`, and a mention has no `proportion`.
+    reviews = rated.select("context", "review_id", "text", "proportion")
+    clauses = mentions.select("context", "review_id", F.col("quote").alias("text"), "entity")
+    both = reviews.unionByName(clauses, allowMissingColumns=True)
     # Spark applies this limit before the shuffle too, so no task receives all of a huge context.
-    place = F.expr("row_number() over (partition by context order by xxhash64(text, proportion), review_id)")
-    sample = rated.withColumn("place", place).where(F.col("place") <= MOST_REVIEWS)
-    ordered = sample.repartition(tasks, "context").sortWithinPartitions("context", "place")
+    by_hash = Window.partitionBy("context", "entity").orderBy(F.xxhash64("text", "proportion"), "review_id")
+    sample = both.withColumn("place", F.row_number().over(by_hash)).where(F.col("place") <= MOST_REVIEWS)
+    ordered = sample.repartition(tasks, "context").sortWithinPartitions("context", "entity", "place")
 
     def refit(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         model = shipped.get()
-        vectors = model.embed(names)
-        rows = (row for batch in batches for row in batch.to_pylist())
+        rows = chain.from_iterable(batch.to_pylist() for batch in batches)
         # One thread: the matrices are small, and the result then does not depend on the executor's cores.
         with threadpool_limits(1, user_api="blas"):
-            for context, reviews in groupby(rows, itemgetter("context")):
-                if (head := _refit(model, reviews)) is not None:
-                    contexts = pa.array([context] * len(names), pa.string())
-                    yield pa.record_batch({"context": contexts, "entity": names, "refit": head.scores(vectors)})
+            for context, own_rows in groupby(rows, itemgetter("context")):
+                scores = _scores_by_entity(model, own_rows)
+                if scores:
+                    contexts = pa.array([context] * len(scores), pa.string())
+                    yield pa.record_batch({"context": contexts, "entity": list(scores), "refit": list(scores.values())})
 
-    schema = "context string, entity string, refit double"
-    return map_batches(ordered.select("context", "text", "proportion"), refit, schema, gpu=shipped.wants_gpu)
+    needed = ordered.select("context", "entity", "text", "proportion")
+    return map_batches(needed, refit, "context string, entity string, refit double", gpu=shipped.wants_gpu)
 
 
-def _refit(model: SentimentModel, reviews: Iterable[dict[str, Any]]) -> Head | None:
-    split = [(model.splitter.split(review["text"])[:MOST_SENTENCES], review["proportion"]) for review in reviews]
-    usable = [(spans, label) for spans, label in split if spans]
-    if len(usable) < FEWEST_REFIT_REVIEWS:
+def _scores_by_entity(model: SentimentModel, rows: Iterable[Row]) -> dict[str, float]:
+    """From one context's reviews and mentions. Empty if it has too few reviews to refit on."""
+    reviews = []
+    mentions_by_entity = defaultdict(list)
+    for row in rows:
+        if row["entity"] is None:
+            reviews.append(row)
+        else:
+            mentions_by_entity[row["entity"]].append(row["text"])
+    head = _refitted_head(model, reviews)
+    if head is None:
+        return {}
+    scores = {}
+    for entity, clauses in mentions_by_entity.items():
+        vectors = model.embed(without_connectives(as_column(clauses)))
+        scores[entity] = float(head.scores(vectors).mean())
+    return scores
+
+
+def _refitted_head(model: SentimentModel, reviews: Sequence[Row]) -> Head | None:
+    """The model's head after further training on these reviews; None if too few of them hold a sentence."""
+    sentences: list[str] = []
+    sizes = []
+    labels = []
+    for review in reviews:
+        spans = model.splitter.split(review["text"])[:MOST_SENTENCES]
+        if spans:
+            sentences += [sentence for _, _, sentence in spans]
+            sizes.append(len(spans))
+            labels.append(review["proportion"])
+    if len(sizes) < FEWEST_REFIT_REVIEWS:
         return None
-    features = model.embed([sentence for spans, _ in usable for _, _, sentence in spans])
-    sizes, labels = np.array([len(spans) for spans, _ in usable]), np.array([label for _, label in usable])
-    return refit_head(model.head, Batch(features, sizes, labels))
+    return refit_head(model.head, Batch(model.embed(sentences), np.array(sizes), np.array(labels)))

@@ -14,6 +14,7 @@ from gicf_jobs.tracking.runs import connect
 
 PRAISE = ["{} is excellent and wonderful.", "I love {}, really great.", "{} was very good, the best."]
 PANNING = ["{} is awful and useless.", "{} was terrible, a waste of money.", "{} is the worst, very poor."]
+LOVED = "It is excellent. I love it, really great. The best, very good."
 ODD_NAME, ODD_FILM = r"$\frac{a$ (C++)", r"$\nope$ 电影"
 
 
@@ -41,6 +42,7 @@ def measured(gicf, paper_model, tmp_path_factory):
         *about("obscure", "Ada Vane", 2, True),
         *about("small", "Ada Vane", 3, True),
         *[{"film": "mixed", "rating": 3, "text": f"Plot {n} is awful but Ada Vane is excellent."} for n in range(3)],
+        *[{"film": "loved", "rating": 5, "text": f"{LOVED} Day {n}. Ada Vane was poor."} for n in range(40)],
         *about(ODD_FILM, ODD_NAME, 6, True),
     ]
     options = ["--alias", "Ada Vane=Vane", "--entity", ODD_NAME]
@@ -51,6 +53,31 @@ def measured(gicf, paper_model, tmp_path_factory):
 def test_both_figures_rank_the_praised_context_above_the_panned_one(measured, figure):
     _, table = measured
     assert table["hit", "Ada Vane"][figure] > table["flop", "Ada Vane"][figure] + 0.1
+
+
+def test_a_refit_never_has_the_other_sign_than_the_mentions(measured):
+    assert measured[1]["loved", "Ada Vane"]["mention_score"] < 0.5
+    refitted = [row for row in measured[1].values() if row["refit_score"] is not None]
+    assert len(refitted) >= 5
+    assert [row for row in refitted if (row["refit_score"] > 0.5) != (row["mention_score"] > 0.5)] == []
+
+
+@pytest.fixture(scope="module")
+def batteries(gicf, paper_model, sample_reviews, tmp_path_factory):
+    options = ["--by", "product", "--entity", "battery", "--set", "mlflow.upload_report=true"]
+    output = tmp_path_factory.mktemp("batteries") / "out"
+    return gicf("entities", "--model", paper_model, "--input", sample_reviews, "--output", output, *options)
+
+
+def test_a_bad_battery_in_a_well_liked_laptop_is_negative_after_the_refit(batteries):
+    (laptop,) = (row for row in batteries["leading"] if "laptop" in row["context"].lower())
+    assert laptop["mention_score"] < 0.5
+    assert laptop["refit_score"] < 0.5
+
+
+def test_pictures_name_the_contexts_and_so_go_to_mlflow_only_on_request(measured, batteries):
+    assert connect().list_artifacts(measured[0]["run_id"]) == []
+    assert len(connect().list_artifacts(batteries["run_id"], "figures")) == 1
 
 
 def test_mentions_are_the_models_own_scores_of_every_row(measured, paper_model):
@@ -84,11 +111,10 @@ def test_too_little_evidence_is_said_and_not_scored(measured):
     assert table["hit", "Ada Vane"]["note"] is None
 
 
-def test_any_name_gets_a_figure_in_the_folder_and_in_mlflow(measured):
+def test_any_name_gets_a_figure_in_the_folder(measured):
     summary, table = measured
     assert table[ODD_FILM, ODD_NAME]["mentions"] == 6
     assert all(Path(summary["figures"][name]).read_bytes().startswith(b"\x89PNG") for name in ("Ada Vane", ODD_NAME))
-    assert len(connect().list_artifacts(summary["run_id"], "figures")) == 2
 
 
 @pytest.mark.slow
