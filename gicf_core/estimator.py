@@ -12,11 +12,14 @@ from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from gicf_core.arrays import Floats, Ints, positions_within, starts_of
+from gicf_core.arrays import Floats, Ints, balancing_weights, positions_within, starts_of
 from gicf_core.errors import InputError
 from gicf_core.fitting import Recipe, count_batches, fit_head
 from gicf_core.head import Head, sigmoid
 from gicf_core.objective import Batch
+
+STEPS_PER_BATCH = 7
+"""As in the paper."""
 
 
 class GICF(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -58,7 +61,10 @@ class GICF(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.random_state = random_state
 
     def fit(self, X: Any, y: ArrayLike, groups: ArrayLike | None = None) -> GICF:
-        """`y` repeats each group's label or proportion on every row; rows may come in any order."""
+        """Train on the rows of `X`, each of which belongs to one of `groups`. Rows may come in any order.
+
+        `y` repeats each group's label or proportion on every row of the group.
+        """
         self._check_parameters()
         if groups is None:
             raise InputError("fit needs groups=, the group of each row.")
@@ -67,7 +73,7 @@ class GICF(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         recipe = Recipe(
             group_weight=self.group_weight,
             batches=count_batches(len(sizes), self.batch_size, self.epochs),
-            steps_per_batch=7,
+            steps_per_batch=STEPS_PER_BATCH,
             learning_rate=self.learning_rate,
             weight_decay=self.weight_decay,
             gamma=self.gamma,
@@ -75,19 +81,24 @@ class GICF(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             seed=self.random_state,
         )
         head, self.gamma_ = fit_head(self._batches(X, order, sizes, labels), recipe)
-        self.coef_, self.intercept_, self.classes_ = head.theta[None, :-1], head.theta[-1:], np.array([0, 1])
+        self.coef_ = head.theta[None, :-1]
+        self.intercept_ = head.theta[-1:]
+        self.classes_ = np.array([0, 1])
         return self
 
     def decision_function(self, X: Any) -> Floats:
+        """Each row's logit: above zero for the positive class."""
         check_is_fitted(self)
         X = validate_data(self, X, accept_sparse="csr", reset=False)
         return np.asarray(Head(np.append(self.coef_, self.intercept_)).logits(X))
 
     def predict_proba(self, X: Any) -> Floats:
+        """For each row, the probabilities of class 0 and of class 1."""
         positive = sigmoid(self.decision_function(X))
         return np.column_stack([1 - positive, positive])
 
     def predict(self, X: Any) -> Ints:
+        """Each row's class, 0 or 1."""
         return (self.decision_function(X) > 0).astype(int)
 
     def _check_parameters(self) -> None:
@@ -100,13 +111,15 @@ class GICF(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             raise InputError('class_weight must be None or "balanced".')
 
     def _batches(self, X: Any, order: Ints, sizes: Ints, labels: Floats) -> Iterator[Batch]:
+        """Endless batches of whole groups, in a new order each epoch. The arrays are those of `_gather_groups`."""
         rng = np.random.default_rng(self.random_state)
         starts = starts_of(sizes)
         chances = _balancing_chances(labels) if self.class_weight else None
         while True:
             epoch = rng.choice(len(sizes), len(sizes), replace=chances is not None, p=chances)
             for chosen in np.array_split(epoch, math.ceil(len(epoch) / self.batch_size)):
-                rows = X[order[np.repeat(starts[chosen], sizes[chosen]) + positions_within(sizes[chosen])]]
+                places = np.repeat(starts[chosen], sizes[chosen]) + positions_within(sizes[chosen])
+                rows = X[order[places]]
                 yield Batch(rows.toarray() if sparse.issparse(rows) else rows, sizes[chosen], labels[chosen])
 
 
@@ -126,6 +139,6 @@ def _gather_groups(y: Floats, groups: Any) -> tuple[Ints, Ints, Floats]:
 
 
 def _balancing_chances(labels: Floats) -> Floats:
-    positive = labels > 0.5
-    chances = 1 / np.where(positive, positive.sum(), (~positive).sum())
+    """Each group's chance of being drawn, such that both classes are drawn equally often."""
+    chances = balancing_weights(labels > 0.5)
     return np.asarray(chances / chances.sum())

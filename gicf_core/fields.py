@@ -13,6 +13,7 @@ from gicf_core.arrays import Ints
 from gicf_core.text.columns import Sentences
 
 MARK = "\x1e"
+"""ASCII's record separator. It is taken out of the cells, so it stands only between them."""
 SEPARATOR = f"\n\n{MARK}"
 """The blank line ends a sentence for every splitter."""
 
@@ -22,46 +23,59 @@ _NOTHING = (
     r"|to complain about|(?:that )?i can think of))*|no(?: (?:negatives?|complaints?|cons|issues?|comments?))?"
     r"|n/?a|nil|nope|not really|nichts|keine|rien|nada|niente|nulla|niets)\W*$"
 )
+"""A whole cell that says only "Nothing", "No complaints", "n/a" or the like."""
 _ASKS_FOR_PRAISE = re.compile(r"(?<![a-z])(?:pros?|liked?|likes|positives?|best|love)(?![a-z])")
 _NEGATED = re.compile(r"not|n['’]?t[\W_]|least")
 
 
 def join(cells: Sequence[str]) -> str:
+    """One review's text, from the cells of its text columns."""
     return cells[0] if len(cells) == 1 else SEPARATOR.join(cell.replace(MARK, " ") for cell in cells)
 
 
 @dataclass(frozen=True)
 class Fields:
-    """The columns of some joined reviews."""
+    """Some joined reviews, taken apart again, to tell which field each sentence or clause came from."""
 
     names: Sequence[str]
     cells: pa.Array
+    """Each review's cells, end to end."""
     starts: Ints
     """By review and field: where it starts in the joined text."""
 
     @classmethod
     def of(cls, reviews: pa.Array, names: Sequence[str]) -> "Fields":
+        """Take apart reviews that were each joined from the columns `names`."""
         cells = pc.split_pattern(reviews, SEPARATOR).flatten()
         widths = pc.utf8_length(cells).to_numpy().reshape(len(reviews), len(names)) + len(SEPARATOR)
         return cls(names, cells, widths.cumsum(axis=1) - widths)
 
     def place(self, found: Sentences) -> dict[str, object]:
-        """Each item's `field`, and its offsets within it."""
+        """The columns that place each sentence or clause: its `field`, and its offsets within that."""
         reviews, fields = self._owners(found)
-        shift = self.starts[reviews, fields]
-        offsets = {"start_offset": found.starts - shift, "end_offset": found.ends - shift}
-        return {"field": pa.array(self.names).take(fields), **offsets}
+        field_starts = self.starts[reviews, fields]
+        return {
+            "field": pa.array(self.names).take(fields),
+            "start_offset": found.starts - field_starts,
+            "end_offset": found.ends - field_starts,
+        }
 
     def non_answers(self, found: Sentences) -> NDArray[np.bool_]:
-        """The items of a field that says only "Nothing", which is a complaint only where praise was asked for."""
+        """Marks the sentences of a cell that says only "Nothing". Where praise was asked for, that is an answer."""
+        says_nothing = pc.match_substring_regex(self.cells, _NOTHING, ignore_case=True).to_numpy(zero_copy_only=False)
+        asks_for_praise = np.array([_asks_for_praise(name) for name in self.names])
+        is_non_answer: NDArray[np.bool_] = says_nothing.reshape(self.starts.shape) & ~asks_for_praise
         reviews, fields = self._owners(found)
-        is_nothing = pc.match_substring_regex(self.cells, _NOTHING, ignore_case=True).to_numpy(zero_copy_only=False)
-        wants_praise = [
-            bool(_ASKS_FOR_PRAISE.search(name)) and not _NEGATED.search(name) for name in map(str.lower, self.names)
-        ]
-        marked: NDArray[np.bool_] = is_nothing.reshape(self.starts.shape) & ~np.array(wants_praise)
-        return marked[reviews, fields]
+        return is_non_answer[reviews, fields]
 
     def _owners(self, found: Sentences) -> tuple[Ints, Ints]:
+        """The index of each sentence's review, and of its field."""
         reviews = np.repeat(np.arange(len(found.sizes)), found.sizes)
-        return reviews, (found.starts[:, None] >= self.starts[reviews]).sum(axis=1) - 1
+        fields_begun = (found.starts[:, None] >= self.starts[reviews]).sum(axis=1)
+        return reviews, fields_begun - 1
+
+
+def _asks_for_praise(column_name: str) -> bool:
+    """True of "Pros" and "What did you like?", but not of "What did you like least?"."""
+    name = column_name.lower()
+    return bool(_ASKS_FOR_PRAISE.search(name)) and not _NEGATED.search(name)

@@ -20,16 +20,18 @@ _MANIFEST_KEYS = {
     "profile": {"score_histogram": list, "common_words": str, "common_word_share": float | int},
     "files": dict.fromkeys((HEAD_FILE, CONFIG_FILE), str),
 }
+"""The keys that every manifest has, each with its type, or with its own keys if it is a dict."""
 
 
 def write_manifest(files: Files, description: Mapping[str, object]) -> bytes:
+    """The content of model.json: `description`, the format's version and each file's checksum."""
     digests = {name: digest(content) for name, content in files.items()}
-    return json.dumps(
-        {**description, "format_version": FORMAT_VERSION, "files": digests}, indent=1, sort_keys=True
-    ).encode()
+    manifest = {**description, "format_version": FORMAT_VERSION, "files": digests}
+    return json.dumps(manifest, indent=1, sort_keys=True).encode()
 
 
 def read_manifest(files: Files) -> dict[str, Any]:
+    """Parse a model's model.json. Raises InputError if it is too new, or if it or any file that it lists is damaged."""
     try:
         manifest = dict(json.loads(files[MANIFEST_FILE]))
         version = manifest["format_version"]
@@ -37,7 +39,9 @@ def read_manifest(files: Files) -> dict[str, Any]:
         raise InputError(f"The model's {MANIFEST_FILE} is missing or damaged.") from error
     if version not in range(1, FORMAT_VERSION + 1):
         raise InputError(f"The model has format version {version}; this gicf reads {FORMAT_VERSION}. Upgrade gicf.")
-    if key := _faulty_key(manifest, _MANIFEST_KEYS | ({"cues": dict} if version > 1 else {})):
+    required = _MANIFEST_KEYS if version == 1 else _MANIFEST_KEYS | {"cues": dict}
+    key = _faulty_key(manifest, required)
+    if key:
         raise InputError(f"The model's {MANIFEST_FILE} is damaged: '{key}' is missing or wrong. Copy the model again.")
     for name, expected in manifest["files"].items():
         if name not in files or digest(files[name]) != expected:
@@ -45,14 +49,18 @@ def read_manifest(files: Files) -> dict[str, Any]:
     return manifest
 
 
-def _faulty_key(values: Any, kinds: Mapping[str, Any]) -> str | None:
-    for key, kind in kinds.items():
-        if not isinstance(values.get(key), dict if isinstance(kind, dict) else kind):
+def _faulty_key(values: Mapping[str, Any], required: Mapping[str, Any]) -> str | None:
+    """The first required key that is missing or has the wrong type, as in "splitter.titles"; None if all is well."""
+    for key, expected in required.items():
+        is_nested = isinstance(expected, dict)
+        if not isinstance(values.get(key), dict if is_nested else expected):
             return key
-        if isinstance(kind, dict) and (inner := _faulty_key(values[key], kind)):
+        inner = _faulty_key(values[key], expected) if is_nested else None
+        if inner:
             return f"{key}.{inner}"
     return None
 
 
 def digest(content: bytes) -> str:
+    """The SHA-256 of the content, in hexadecimal."""
     return hashlib.sha256(content).hexdigest()

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import combinations_with_replacement
 from typing import Any
 
 import numpy as np
@@ -11,8 +12,12 @@ from gicf_core.arrays import Floats, Ints
 from gicf_core.neutral import NEUTRAL, POSITIVE, between, classify, macro_f1
 
 RESAMPLES = 1000
+"""A round number; not tuned."""
 PAPER_COVERAGE = 0.762
+"""The share of sentences that the paper's model labelled."""
 FOLDS = 10
+THRESHOLD_QUANTILES = np.linspace(0.02, 0.98, 49)
+"""The thresholds between three classes are sought among these quantiles of the scores: every second percentile."""
 
 Statistic = Callable[[Ints], float]
 """A measure as a function of how many times each item is counted."""
@@ -28,51 +33,72 @@ class Estimate:
 
 
 def bootstrap(statistic: Statistic, groups: Ints) -> Estimate:
-    """Items of one group (numbered from 0) are resampled together."""
-    rng, count = np.random.default_rng(0), int(groups.max()) + 1
-    draws = (np.bincount(rng.integers(count, size=count), minlength=count) for _ in range(RESAMPLES))
+    """A statistic and its 95% bootstrap interval. `groups` numbers each item's group from 0; groups are drawn whole."""
+    rng = np.random.default_rng(0)
+    count = int(groups.max()) + 1
+    resampled = []
     with np.errstate(invalid="ignore", divide="ignore"):  # A resample may miss a class.
-        low, high = np.nanquantile([statistic(drawn[groups]) for drawn in draws], [0.025, 0.975])
+        for _ in range(RESAMPLES):
+            times_drawn = np.bincount(rng.integers(count, size=count), minlength=count)
+            resampled.append(statistic(times_drawn[groups]))
+        low, high = np.nanquantile(resampled, [0.025, 0.975])
     return Estimate(statistic(np.ones(len(groups), dtype=int)), float(low), float(high))
 
 
 class Ranking:
-    """Scores against true classes, sorted once so that resampling is quick."""
+    """Measures of scores against two true classes. Each takes `weights`: how many times each item is counted.
+
+    The scores are sorted once, so that resampling is quick.
+    """
 
     def __init__(self, scores: Floats, positive: NDArray[np.bool_]) -> None:
-        self._positive, self._right = positive, (scores > 0.5) == positive
-        self._rank = np.unique(scores, return_inverse=True)[1]
+        self._positive = positive
+        self._right = (scores > 0.5) == positive
+        _, self._rank = np.unique(scores, return_inverse=True)
         self._by_confidence = np.argsort(-np.abs(scores - 0.5), kind="stable")
 
     def accuracy(self, weights: Ints) -> float:
-        return float((weights * self._right).sum() / weights.sum())
+        """The share of items that are on the right side of 0.5."""
+        return float(weights.dot(self._right) / weights.sum())
 
     def balanced_accuracy(self, weights: Ints) -> float:
-        return (self.accuracy(weights * self._positive) + self.accuracy(weights * ~self._positive)) / 2
+        """The mean of the two classes' accuracies."""
+        of_positives = self.accuracy(np.where(self._positive, weights, 0))
+        of_negatives = self.accuracy(np.where(self._positive, 0, weights))
+        return (of_positives + of_negatives) / 2
 
     def auc(self, weights: Ints) -> float:
+        """The chance that a positive item scores above a negative one. A tie counts as half."""
         positives, negatives = self._by_rank(weights)
-        return float((positives * (negatives.cumsum() - negatives / 2)).sum() / (positives.sum() * negatives.sum()))
+        negatives_below = negatives.cumsum() - negatives / 2
+        return float((positives * negatives_below).sum() / (positives.sum() * negatives.sum()))
 
     def precision_at_paper_coverage(self, weights: Ints) -> float:
         """Accuracy on the most confident 76.2%: the paper's "precision" at that "recall"."""
         ordered = weights[self._by_confidence]
         kept = np.diff(np.minimum(ordered.cumsum(), PAPER_COVERAGE * ordered.sum()), prepend=0)
-        return float((kept * self._right[self._by_confidence]).sum() / kept.sum())
+        return float(kept[self._right[self._by_confidence]].sum() / kept.sum())
 
     def roc(self) -> tuple[Floats, Floats]:
-        """False and true positive rates."""
-        positives, negatives = (np.r_[0, each[::-1].cumsum()] for each in self._by_rank(np.ones_like(self._rank)))
-        return negatives / negatives[-1], positives / positives[-1]
+        """The false and the true positive rates, as the threshold falls through the scores."""
+        positives, negatives = self._by_rank(np.ones_like(self._rank))
+        false_positives = np.append(0, negatives[::-1].cumsum())
+        true_positives = np.append(0, positives[::-1].cumsum())
+        return false_positives / negatives.sum(), true_positives / positives.sum()
 
     def _by_rank(self, weights: Ints) -> tuple[NDArray[Any], NDArray[Any]]:
-        return np.bincount(self._rank, weights * self._positive), np.bincount(self._rank, weights * ~self._positive)
+        """For each distinct score, from the lowest: the weight of its positive items, and of its negative ones."""
+        positives = np.bincount(self._rank, np.where(self._positive, weights, 0))
+        return positives, np.bincount(self._rank, weights) - positives
 
 
 def measure(
     scores: Floats, classes: Ints, groups: Ints | None = None, band: float | None = None
 ) -> dict[str, Estimate]:
-    """Two-class figures on the items that are not neutral, and macro-F1 where some are."""
+    """Figures with their intervals: two-class ones on the items that are not neutral, and macro-F1 if some are.
+
+    `groups` numbers each item's review. `band` is the model's own neutral band, which is then measured too.
+    """
     groups = np.arange(len(scores)) if groups is None else groups
     polar = classes != NEUTRAL
     figures: dict[str, Estimate] = {}
@@ -81,7 +107,7 @@ def measure(
         statistics = {"accuracy": ranking.accuracy, "precision_at_76": ranking.precision_at_paper_coverage}
         if len(set(classes[polar])) == 2:
             statistics |= {"balanced_accuracy": ranking.balanced_accuracy, "auc": ranking.auc}
-        polar_groups = np.unique(groups[polar], return_inverse=True)[1]
+        _, polar_groups = np.unique(groups[polar], return_inverse=True)
         figures = {name: bootstrap(statistic, polar_groups) for name, statistic in statistics.items()}
     if not polar.all() and groups.max() > 0:
         tuned = cross_validated_classes(scores, classes, groups)
@@ -93,7 +119,10 @@ def measure(
 
 
 def cross_validated_classes(scores: Floats, classes: Ints, groups: Ints) -> Ints:
-    """Three classes, each fold's two thresholds being the best ones on the other folds, as SPOT prescribes."""
+    """Each item's predicted class of three, by the two thresholds that do best on the other folds.
+
+    This is how figures on SPOT, a public set of labelled sentences and clauses, are reported.
+    """
     folds = np.random.default_rng(0).permutation(int(groups.max()) + 1)[groups] % FOLDS
     predicted = np.empty_like(classes)
     for fold in np.unique(folds):
@@ -103,6 +132,7 @@ def cross_validated_classes(scores: Floats, classes: Ints, groups: Ints) -> Ints
 
 
 def _best_thresholds(scores: Floats, classes: Ints) -> tuple[float, float]:
-    cuts = np.unique(np.quantile(scores, np.linspace(0.02, 0.98, 49)))
-    pairs = [(float(low), float(high)) for index, low in enumerate(cuts) for high in cuts[index:]]
+    """The lower and upper ends of the neutral range that gives the best macro-F1."""
+    cuts = np.unique(np.quantile(scores, THRESHOLD_QUANTILES))
+    pairs = combinations_with_replacement(map(float, cuts), 2)
     return max(pairs, key=lambda pair: macro_f1(classes, between(scores, *pair)))

@@ -15,11 +15,13 @@ from gicf_core.head import Head
 
 MAX_KERNEL_ROWS = 2048
 """Larger batches estimate the similarity term on a sample, which bounds the kernel at 16 MB."""
+LEAST_EXPONENT = -60
+"""This floor keeps the kernel out of float32's denormal range, where arithmetic is many times slower."""
 
 
 @dataclass(frozen=True)
 class Batch:
-    """Groups laid end to end: group k owns the next `sizes[k]` rows of `features`."""
+    """Groups and their labels. They are laid end to end: group k owns the next `sizes[k]` rows of `features`."""
 
     features: Floats
     sizes: Ints
@@ -28,7 +30,7 @@ class Batch:
 
 @dataclass(frozen=True)
 class Cost:
-    """The cost is `similarity + group_weight * group`."""
+    """The two terms of the cost, and the gradient by theta of their total, `similarity + group_weight * group`."""
 
     similarity: float
     group: float
@@ -36,6 +38,7 @@ class Cost:
 
 
 def squared_distances(rows: Floats) -> Floats:
+    """The squared Euclidean distance between each pair of rows."""
     rows = rows - rows.mean(axis=0)  # Centring keeps float32 accurate far from the origin.
     norms = np.einsum("ij,ij->i", rows, rows)
     distances: Floats = rows @ (-2 * rows.T)
@@ -45,8 +48,9 @@ def squared_distances(rows: Floats) -> Floats:
 
 
 class Objective:
-    """The kernel does not depend on theta, so it is built once for all the steps on a batch.
+    """The cost function on one batch.
 
+    The kernel does not depend on theta, so it is built once for all the steps on a batch.
     With `normalise`, the similarity term is a weighted mean over pairs of different rows;
     without, it is divided by N squared as in the paper. `gamma=None` leaves the term out.
     """
@@ -58,9 +62,11 @@ class Objective:
         self._laplacian = None if gamma is None else _laplacian(batch.features[self._rows], gamma, normalise)
 
     def evaluate(self, head: Head, group_weight: float) -> Cost:
+        """The cost of `head` on this batch, and its gradient."""
         batch = self._batch
         scores = head.scores(batch.features)
         errors = head.review_scores(scores, batch.sizes) - batch.labels
+        # Each `by_x` is the derivative of the cost by x.
         by_score = np.repeat(2 * group_weight * errors / (batch.sizes * len(errors)), batch.sizes).astype(scores.dtype)
         similarity = 0.0
         if self._laplacian is not None:
@@ -68,19 +74,19 @@ class Objective:
             similarity = 2 * float(scores[self._rows] @ pull)
             by_score[self._rows] += 4 * pull
         by_logit = by_score * scores * (1 - scores)
-        return Cost(similarity, float((errors**2).mean()), np.append(by_logit @ batch.features, by_logit.sum()))
+        gradient = np.append(by_logit @ batch.features, by_logit.sum())
+        return Cost(similarity, float((errors**2).mean()), gradient)
 
 
 def _laplacian(rows: Floats, gamma: float, normalise: bool) -> Floats:
-    """D - W, already divided by the term's denominator."""
+    """The matrix L for which the similarity term is 2 · y·Ly: the kernel's graph Laplacian, over the denominator."""
     kernel = squared_distances(rows)
     kernel *= -gamma
     if normalise and len(rows) > 1:
         # Only ratios matter here, so the closest pair gets weight 1 and the floor cannot level them all.
         np.fill_diagonal(kernel, -np.inf)
         kernel -= kernel.max()
-    # The floor keeps weights out of the denormal range, where arithmetic is many times slower.
-    np.exp(np.maximum(kernel, -60, out=kernel), out=kernel)
+    np.exp(np.maximum(kernel, LEAST_EXPONENT, out=kernel), out=kernel)
     np.fill_diagonal(kernel, 0)
     degrees = kernel.sum(axis=1)
     denominator = (float(degrees.sum()) or 1.0) if normalise else len(rows) ** 2

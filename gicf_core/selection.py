@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from gicf_core.arrays import balancing_weights
 from gicf_core.errors import CollapsedModelError
 from gicf_core.head import Head
 from gicf_core.metrics import Ranking
@@ -12,6 +13,7 @@ from gicf_core.objective import Batch
 MIN_SPREAD = 0.03
 MIN_RARER_LABEL_SHARE = 0.05
 MIN_AUC = 0.6
+"""A head that is below any of these three has collapsed. Round numbers."""
 
 
 @dataclass(frozen=True)
@@ -19,6 +21,7 @@ class Check:
     """A head's figures on validation reviews, with both classes weighted equally."""
 
     brier: float
+    """The mean squared difference between a review's score and its label."""
     balanced_accuracy: float
     auc: float
     positive_share: float
@@ -27,7 +30,8 @@ class Check:
 
     @property
     def collapse(self) -> str | None:
-        if not self.score_spread >= MIN_SPREAD:
+        """Why the head is of no use, as the end of a sentence; None if it is sound."""
+        if not self.score_spread >= MIN_SPREAD:  # Written so that NaN fails too.
             return f"its sentence scores are bunched together (standard deviation {self.score_spread:.3f})"
         if min(self.positive_share, 1 - self.positive_share) < MIN_RARER_LABEL_SHARE:
             return f"it calls nearly every review {'positive' if self.positive_share > 0.5 else 'negative'}"
@@ -37,9 +41,11 @@ class Check:
 
 
 def check_head(head: Head, validation: Batch) -> Check:
+    """Measure a head on validation reviews."""
     scores = head.scores(validation.features)
-    reviews, positive = head.review_scores(scores, validation.sizes), validation.labels > 0.5
-    weights = 1 / np.where(positive, positive.sum(), (~positive).sum())
+    reviews = head.review_scores(scores, validation.sizes)
+    positive = validation.labels > 0.5
+    weights = balancing_weights(positive)
     return Check(
         brier=float(np.average((reviews - validation.labels) ** 2, weights=weights)),
         balanced_accuracy=float(np.average((reviews > 0.5) == positive, weights=weights)),
@@ -50,9 +56,10 @@ def check_head(head: Head, validation: Batch) -> Check:
 
 
 def choose_head(checks: list[Check]) -> int:
-    """The index of the sound head with the lowest Brier score."""
+    """The index of the sound head with the lowest Brier score. Raises CollapsedModelError if none is sound."""
     best = min(range(len(checks)), key=lambda index: (checks[index].collapse is not None, checks[index].brier))
-    if cause := checks[best].collapse:
+    cause = checks[best].collapse
+    if cause:
         raise CollapsedModelError(
             f"The model collapsed and was not published: on the validation reviews {cause}. Check that the "
             "ratings belong to the texts and that there are enough reviews; if you set train.group_weight, raise it."

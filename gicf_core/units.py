@@ -7,7 +7,7 @@ from gicf_core.errors import InputError
 Unit = Literal["sentence", "clause", "review"]
 
 KINDS = ("complaint", "other", "praise", "request")
-"""The first three are in the order of the labels."""
+"""What a clause can be. The first three stand for negative, neutral and positive, in the order of the labels."""
 
 _OFFSETS = {"start_offset": "int", "end_offset": "int"}
 _SCORE = {"score": "double", "label": "string"}
@@ -36,11 +36,14 @@ COLUMNS: dict[Unit, dict[str, str]] = {
 
 
 def columns_of(unit: Unit, several_fields: bool) -> dict[str, str]:
-    """A row names its `field` where a review has several text columns."""
-    return {**({"field": "string"} if several_fields and unit != "review" else {}), **COLUMNS[unit]}
+    """A unit's columns and their types. A sentence or clause names its `field` where a review has several."""
+    if several_fields and unit != "review":
+        return {"field": "string", **COLUMNS[unit]}
+    return dict(COLUMNS[unit])
 
 
 def check_unit(unit: str) -> Unit:
+    """Return the unit that a user named, or raise InputError if there is none of that name."""
     for known in COLUMNS:
         if unit == known:
             return known

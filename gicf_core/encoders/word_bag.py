@@ -11,17 +11,23 @@ from gicf_core.text.columns import Texts
 
 
 class WordBagEncoder:
+    """A stored table of word vectors, which encodes a sentence without regard to the order of its words."""
+
     def __init__(self, files: Files) -> None:
         self._tokens = tokens_for(read_config(files)["words"], "literal")
         self._table = load(files[WEIGHTS_FILE])["words"].astype(np.float32)
 
     def encode(self, sentences: Texts) -> Floats:
-        return _add_up(self._table, *self._tokens.encode(sentences))
+        """The sum of each sentence's word vectors."""
+        ids, sizes = self._tokens.encode(sentences)
+        return _add_up(self._table, ids, sizes)
 
 
 @compiled
 def _add_up(table: Floats, ids: Ints, sizes: Ints) -> Floats:
-    sums, first = np.zeros((len(sizes), table.shape[1]), np.float32), 0
+    """The sum of each sentence's rows of `table`. Sentence k owns the next `sizes[k]` of the `ids`."""
+    sums = np.zeros((len(sizes), table.shape[1]), np.float32)
+    first = 0
     for sentence in range(len(sizes)):
         total = sums[sentence]
         for word in ids[first : first + sizes[sentence]]:

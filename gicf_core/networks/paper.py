@@ -1,27 +1,35 @@
 """The two-level CNN of Denil et al.: words to sentences, sentences to a review, then a classifier."""
 
-from itertools import compress
+from itertools import chain, compress
 
 import torch
 from torch import Tensor, nn
 
 from gicf_core.encoders import Files
-from gicf_core.encoders.torch_cnn import SentenceCnn, Shape, convolve_and_pool
+from gicf_core.encoders.torch_cnn import CnnShape, SentenceCnn, convolve_and_pool
 from gicf_core.networks.base import Lesson, Network, log_loss
 from gicf_core.text.vocabulary import Vocabulary
 
-SENTENCE_SHAPE = Shape(word_size=10, maps=6, width=5, keep=4)
-REVIEW_MAPS, REVIEW_WIDTH, REVIEW_KEEP = 15, 5, 2
+# These sizes are those of Denil et al.
+SENTENCE_SHAPE = CnnShape(word_size=10, maps=6, width=5, keep=4)
+REVIEW_MAPS = 15
+REVIEW_WIDTH = 5
+REVIEW_KEEP = 2
+
+# They do not say how they trained. What these were chosen on is not recorded.
+FIRST_WORD_SPREAD = 0.05
 DROPOUT = 0.3
 SENTENCE_DROPOUT = 0.7
 """Hiding most of a review makes every sentence's vector carry its own opinion."""
 
 
 class PaperNetwork(Network):
+    """Learns to classify whole reviews. Only its lower level, the sentence encoder, is kept."""
+
     def __init__(self, vocabulary: Vocabulary) -> None:
         super().__init__()
         self.sentence = SentenceCnn(vocabulary, SENTENCE_SHAPE)
-        nn.init.normal_(self.sentence.words.weight, std=0.05)
+        nn.init.normal_(self.sentence.words.weight, std=FIRST_WORD_SPREAD)
         self.dropout = nn.Dropout(DROPOUT)
         self.review = nn.Conv1d(SENTENCE_SHAPE.maps * SENTENCE_SHAPE.keep, REVIEW_MAPS, REVIEW_WIDTH)
         self.classifier = nn.Linear(REVIEW_MAPS * REVIEW_KEEP, 1)
@@ -33,8 +41,9 @@ class PaperNetwork(Network):
                 second.copy_(-first)
 
     def forward(self, lesson: Lesson) -> Tensor:
+        """The mean log loss of the lesson's reviews."""
         shown = [_drop_sentences(review) if self.training else review for review in lesson.reviews]
-        encoded = self.sentence.vocabulary.encode_tokenised([each for review in shown for each in review])
+        encoded = self.sentence.vocabulary.encode_tokenised(list(chain.from_iterable(shown)))
         ids, sizes = self.sentence.on_device(encoded)
         sentences = self.sentence(self.dropout(self.sentence.words(ids)), sizes)
         counts = torch.tensor([len(review) for review in shown], device=ids.device)
@@ -42,8 +51,11 @@ class PaperNetwork(Network):
         return log_loss(self.classifier(reviews)[:, 0], lesson.labels)
 
     def export(self) -> Files:
+        """The files of the sentence encoder."""
         return self.sentence.export(self.sentence.words.weight)
 
 
 def _drop_sentences(review: list[str]) -> list[str]:
-    return list(compress(review, (torch.rand(len(review)) > SENTENCE_DROPOUT).tolist())) or review
+    """A random part of the review's sentences; all of them if none was drawn."""
+    is_kept = torch.rand(len(review)) > SENTENCE_DROPOUT
+    return list(compress(review, is_kept.tolist())) or review

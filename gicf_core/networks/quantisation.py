@@ -8,6 +8,7 @@ import logging
 import warnings
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import chain
 
 import numpy as np
 import onnx
@@ -20,8 +21,13 @@ from gicf_core.arrays import Floats, Ints
 WEIGHT_LIMIT = 63
 """Seven bits: CPUs without VNNI saturate on eight, and would give other scores than CPUs with it."""
 SMOOTHING = 0.75
-"""How much of each activation channel's range moves into the weights (Xiao et al., SmoothQuant)."""
+"""How much of each activation channel's range moves into the weights (Xiao et al., SmoothQuant).
+
+What this value was chosen on is not recorded.
+"""
 MAX_RELATIVE_ERROR = 0.35
+"""A graph is refused if int8 moves the vectors by more than this share of their spread. Its basis is not recorded."""
+UINT8_STEPS = 255
 
 
 class QuantisationError(Exception):
@@ -29,15 +35,12 @@ class QuantisationError(Exception):
 
 
 def to_int8_graph(pooled: torch.nn.Module, sample: Sequence[Ints]) -> bytes:
+    """Export a pooled transformer as a serialised int8 graph. `sample` holds batches of typical token ids."""
     try:
         model = _export(pooled, max(sample, key=lambda ids: ids.shape[1]))
-        weights = {each.name: each for each in model.graph.initializer if len(each.dims) == 2}
-        products = defaultdict(list)
-        for node in model.graph.node:
-            if node.op_type == "MatMul" and node.input[1] in weights:
-                products[node.input[0]].append(node)
+        products = _weight_products(model.graph)
         ranges, exact = _calibrate(model, list(products), sample)
-        _rewrite(model, products, ranges)
+        _Int8Rewriter(model).rewrite(products, ranges)
         graph: bytes = model.SerializeToString()
         session = _session(graph)
         rounded = np.concatenate([session.run(None, {"ids": ids})[0] for ids in sample])
@@ -50,9 +53,11 @@ def to_int8_graph(pooled: torch.nn.Module, sample: Sequence[Ints]) -> bytes:
 
 
 def _export(pooled: torch.nn.Module, ids: Ints) -> onnx.ModelProto:
+    """The network as a float32 graph for any number and length of rows. It is traced on the first row of `ids`."""
     pooled.transformer.set_attn_implementation("eager")  # type: ignore[operator,union-attr]
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
-    example, free = torch.from_numpy(ids[[0, 0]]), torch.export.Dim.DYNAMIC
+    example = torch.from_numpy(ids[[0, 0]])  # Two rows, since the exporter would take a size of 1 as fixed.
+    free = torch.export.Dim.DYNAMIC
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         program = torch.onnx.export(
@@ -71,9 +76,21 @@ def _export(pooled: torch.nn.Module, ids: Ints) -> onnx.ModelProto:
     return model
 
 
+def _weight_products(graph: onnx.GraphProto) -> dict[str, list[onnx.NodeProto]]:
+    """The nodes that multiply an activation by a stored matrix, by the activation's name."""
+    matrices = {each.name for each in graph.initializer if len(each.dims) == 2}
+    products = defaultdict(list)
+    for node in graph.node:
+        if node.op_type == "MatMul":
+            activation, other = node.input
+            if other in matrices:
+                products[activation].append(node)
+    return products
+
+
 def _session(graph: bytes) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
-    options.log_severity_level = 4
+    options.log_severity_level = 4  # Fatal errors only.
     return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
 
 
@@ -94,50 +111,75 @@ def _calibrate(model: onnx.ModelProto, names: list[str], sample: Sequence[Ints])
     return ranges, np.concatenate(vectors)
 
 
-def _rewrite(model: onnx.ModelProto, products: dict[str, list[onnx.NodeProto]], ranges: dict[str, Floats]) -> None:
-    """Replace each product with a weight matrix by: smooth, quantise, integer product with its bias."""
-    graph = model.graph
-    stored = {each.name: each for each in graph.initializer}
-    replacements: dict[str, list[onnx.NodeProto]] = {}
-    readers = defaultdict(list)
-    for node in graph.node:
-        for name in node.input:
-            readers[name].append(node)
+class _Int8Rewriter:
+    """Replaces each product with a weight matrix by three steps: smooth, quantise, and multiply as integers."""
 
-    def constant(name: str, value: object, dtype: type = np.float32) -> str:
-        graph.initializer.append(numpy_helper.from_array(np.asarray(value, dtype=dtype), name))
-        return name
+    def __init__(self, model: onnx.ModelProto) -> None:
+        self._model = model
+        self._stored = {each.name: each for each in model.graph.initializer}
+        self._readers = defaultdict(list)
+        for node in model.graph.node:
+            for name in node.input:
+                self._readers[name].append(node)
+        self._replacements: dict[str, list[onnx.NodeProto]] = {}
+        """The nodes that take the place of a node, by the name of its output."""
 
-    for source, nodes in products.items():
-        matrices = [numpy_helper.to_array(stored[node.input[1]]) for node in nodes]
-        reach = np.abs(ranges[source]).max(axis=0).clip(1e-4)
-        strength = np.abs(np.hstack(matrices)).max(axis=1).clip(1e-4)
-        smoothing = reach**SMOOTHING / strength ** (1 - SMOOTHING)
-        low, high = min((ranges[source] / smoothing).min(), 0), max((ranges[source] / smoothing).max(), 1e-6)
-        scale = constant(f"{source}/scale", (high - low) / 255)
-        zero = constant(f"{source}/zero", round(-low * 255 / (high - low)), np.uint8)
-        steps = [
-            helper.make_node("Mul", [source, constant(f"{source}/smoothing", 1 / smoothing)], [f"{source}/smooth"]),
-            helper.make_node("QuantizeLinear", [f"{source}/smooth", scale, zero], [f"{source}/int8"]),
+    def rewrite(self, products: dict[str, list[onnx.NodeProto]], ranges: dict[str, Floats]) -> None:
+        """Change the model in place. Both arguments are by the name of the activation that is multiplied."""
+        for activation, nodes in products.items():
+            self._replace_products(activation, nodes, ranges[activation])
+
+        graph = self._model.graph
+        nodes = []
+        for node in graph.node:
+            nodes += self._replacements.get(node.output[0], [node])
+        used = set(chain.from_iterable(node.input for node in nodes))
+        constants = [each for each in graph.initializer if each.name in used]
+        graph.CopyFrom(helper.make_graph(nodes, graph.name, graph.input, graph.output, constants))
+        self._model.opset_import.append(helper.make_opsetid("com.microsoft", 1))
+
+    def _replace_products(self, activation: str, nodes: list[onnx.NodeProto], value_range: Floats) -> None:
+        """Replace all the products that read one activation, which is quantised once for them all."""
+        matrices = [numpy_helper.to_array(self._stored[node.input[1]]) for node in nodes]
+        largest_activations = np.abs(value_range).max(axis=0).clip(1e-4)
+        largest_weights = np.abs(np.hstack(matrices)).max(axis=1).clip(1e-4)
+        smoothing = largest_activations**SMOOTHING / largest_weights ** (1 - SMOOTHING)
+        quantising = self._quantising_nodes(activation, value_range / smoothing, smoothing)
+        for index, (node, matrix) in enumerate(zip(nodes, matrices, strict=True)):
+            product = self._integer_product(activation, node.output[0], matrix * smoothing[:, None])
+            self._replacements[node.output[0]] = [*quantising, product] if index == 0 else [product]
+
+    def _quantising_nodes(self, activation: str, smoothed_range: Floats, smoothing: Floats) -> list[onnx.NodeProto]:
+        """The nodes that divide an activation's channels by `smoothing`, and round it to uint8 at a fixed scale."""
+        low = min(smoothed_range.min(), 0)
+        high = max(smoothed_range.max(), 1e-6)
+        scale = self._constant(f"{activation}/scale", (high - low) / UINT8_STEPS)
+        zero = self._constant(f"{activation}/zero", round(-low * UINT8_STEPS / (high - low)), np.uint8)
+        factors = self._constant(f"{activation}/smoothing", 1 / smoothing)
+        return [
+            helper.make_node("Mul", [activation, factors], [f"{activation}/smooth"]),
+            helper.make_node("QuantizeLinear", [f"{activation}/smooth", scale, zero], [f"{activation}/int8"]),
         ]
-        for node, matrix in zip(nodes, matrices, strict=True):
-            name = node.output[0]
-            smoothed = matrix * smoothing[:, None]
-            column_scales = np.abs(smoothed).max(axis=0).clip(1e-8) / WEIGHT_LIMIT
-            rounded = constant(f"{name}/weights", np.round(smoothed / column_scales), np.int8)
-            inputs = [f"{source}/int8", rounded, scale, constant(f"{name}/scales", column_scales), zero]
-            # A bias added inside the product saves a pass over memory, and lets the runtime use its faster GELU.
-            result, [reader, *others] = name, readers[name]
-            biases = [each for each in reader.input if each in stored and stored[each].dims == [matrix.shape[1]]]
-            if reader.op_type == "Add" and biases and not others:
-                inputs, result = [*inputs, "", biases[0]], reader.output[0]
-                replacements[result] = []
-            product = helper.make_node("MatMulIntegerToFloat", inputs, [result], domain="com.microsoft")
-            replacements[name] = [*steps, product]
-            steps = []
 
-    rewritten = [new for node in graph.node for new in replacements.get(node.output[0], [node])]
-    used = {name for node in rewritten for name in node.input}
-    constants = [each for each in graph.initializer if each.name in used]
-    graph.CopyFrom(helper.make_graph(rewritten, graph.name, graph.input, graph.output, constants))
-    model.opset_import.append(helper.make_opsetid("com.microsoft", 1))
+    def _integer_product(self, activation: str, output: str, matrix: Floats) -> onnx.NodeProto:
+        """The node that multiplies the quantised activation by `matrix`, rounded with one scale for each column."""
+        column_scales = np.abs(matrix).max(axis=0).clip(1e-8) / WEIGHT_LIMIT
+        weights = self._constant(f"{output}/weights", np.round(matrix / column_scales), np.int8)
+        scales = self._constant(f"{output}/scales", column_scales)
+        inputs = [f"{activation}/int8", weights, f"{activation}/scale", scales, f"{activation}/zero"]
+
+        # A bias added inside the product saves a pass over memory, and lets the runtime use its faster GELU.
+        reader, *other_readers = self._readers[output]
+        biases = [
+            name for name in reader.input if name in self._stored and self._stored[name].dims == [matrix.shape[1]]
+        ]
+        if reader.op_type == "Add" and biases and not other_readers:
+            inputs += ["", biases[0]]  # The empty name stands for the weights' zero point, which is 0.
+            output = reader.output[0]
+            self._replacements[output] = []
+        return helper.make_node("MatMulIntegerToFloat", inputs, [output], domain="com.microsoft")
+
+    def _constant(self, name: str, value: object, dtype: type = np.float32) -> str:
+        """Store a constant in the graph, and return its name."""
+        self._model.graph.initializer.append(numpy_helper.from_array(np.asarray(value, dtype=dtype), name))
+        return name

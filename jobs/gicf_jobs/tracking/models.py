@@ -32,9 +32,7 @@ def load_model(name: str, settings: Settings | None = None) -> SentimentModel:
     location = Location.parse(name)
     if not (location.is_folder() and (location / MANIFEST_FILE).exists()):
         if name == STARTER:
-            from gicf_core.starter import load_starter
-
-            return load_starter(precision)
+            return SentimentModel.load(STARTER, precision=precision)
         inside = location.is_folder() and (location / "model" / MANIFEST_FILE).exists()
         hint = f" Did you mean {location / 'model'}?" if inside else ""
         raise InputError(f"{name} is not a model folder: it has no {MANIFEST_FILE}.{hint}")

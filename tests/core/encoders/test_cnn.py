@@ -5,14 +5,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gicf_core.encoders import Runtime, chunk_table, load_encoder
-from gicf_core.encoders.torch_cnn import SentenceCnn, Shape, TorchCnnEncoder
+from gicf_core.encoders.torch_cnn import CnnShape, SentenceCnn, TorchCnnEncoder
 from gicf_core.text.vocabulary import Vocabulary
 
 WORDS = list("abcdefgh")
 SENTENCES = st.lists(st.lists(st.sampled_from([*WORDS, "z"]), max_size=12).map(" ".join), min_size=1, max_size=5)
 
 
-@pytest.fixture(scope="module", params=[Shape(10, 6, 5, 4), Shape(8, 12, 3, 1, mixed_size=5)])
+@pytest.fixture(scope="module", params=[CnnShape(10, 6, 5, 4), CnnShape(8, 12, 3, 1, mixed_size=5)])
 def cnn(request):
     torch.manual_seed(0)
     return SentenceCnn(Vocabulary(WORDS, "paper"), request.param).requires_grad_(False)
