@@ -104,6 +104,12 @@ def paper_run(gicf, sample_reviews, tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def format1_model():
+    """The stored model of format 1. Its table, work folder and MLflow model lie beside it."""
+    return Path(__file__).parent / "stored" / "format1" / "model"
+
+
+@pytest.fixture(scope="session")
 def paper_model():
     """A small stored model, trained on the sample. It also proves that format 1 still opens."""
     return Path(__file__).parent / "stored" / "format1" / "model"
