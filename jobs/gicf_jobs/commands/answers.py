@@ -26,16 +26,19 @@ def topics(
     model: Annotated[
         str | None,
         typer.Option(
-            "--model", metavar="MODEL", help="A `fast` model, to assign the topics in place of a transformer."
+            "--model", metavar="MODEL", help="A model whose own topic encoder assigns in place of a transformer."
         ),
     ] = None,
 ) -> Result:
     """Find what customers complain of, what it costs in stars, and what is growing."""
+    from gicf_jobs.base.storage import Location
     from gicf_jobs.topics import job
+    from gicf_jobs.topics.request import TopicsRequest
+    from gicf_jobs.topics.showing import show_problems
 
-    result = job.run(settings, scores, output, by, file, count, model)
+    result = job.run(settings, scores, TopicsRequest(Location.parse(output), file, count=count), by, model)
     if not as_json:
-        job.show_problems(result["topics"])
+        show_problems(result["topics"])
     return result
 
 

@@ -13,7 +13,6 @@ from gicf_jobs.base.outputs import SUCCESS_FILE, Output
 from gicf_jobs.base.storage import Location
 from gicf_jobs.config import Settings
 from gicf_jobs.inference.evaluation import as_metrics, describe_figures, score_rated_reviews, verdict_figures
-from gicf_jobs.inference.tables import open_scores
 from gicf_jobs.pipeline import cascade, distil, embed, prepare, score, train
 from gicf_jobs.pipeline.context import Context, Job
 from gicf_jobs.pipeline.opening import check_encoder, open_context, open_unrated
@@ -23,6 +22,7 @@ from gicf_jobs.report.job import write_report
 from gicf_jobs.report.rendering import REPORT_FILE, read_stamp
 from gicf_jobs.sources.detection.names import is_position
 from gicf_jobs.sources.detection.ratings import RatingScale
+from gicf_jobs.stores.reading import open_scores
 from gicf_jobs.topics.catalogue import CATALOGUE_FILE, Catalogue
 from gicf_jobs.topics.job import is_edited, write_topics
 from gicf_jobs.tracking.models import STARTER, load_model, log_model_once
@@ -224,7 +224,11 @@ def _score_input(context: Context, model: SentimentModel, run: Run) -> tuple[dic
 
 def _answer(context: Context, model: SentimentModel, run: Run) -> Result:
     """The topics, where they can be found, and the report."""
-    table, target, by = open_scores(context.workdir / "scores"), context.workdir / REPORT_FILE, context.by
+    table, target, by = (
+        open_scores(context.workdir / "scores", context.settings.spark),
+        context.workdir / REPORT_FILE,
+        context.by,
+    )
     if by and is_position(by):  # It counts the source's columns, not the table's.
         by = table.kept[min(context.settings.input.keep.index(by), len(table.kept) - 1)]
     column, folder, found = table.column(by) if by else None, context.workdir / "topics", {}

@@ -7,89 +7,83 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from gicf_core.neutral import LABELS
+from gicf_jobs.inference.groups import Groups
 from gicf_jobs.inference.periods import Periods
 from gicf_jobs.sources.detection.ratings import Rating, RatingScale, detect_scale
 from gicf_jobs.sources.labels import proportion, side
 
-MOST_GROUPS = 100
-MOST_PERIODS = 60
-REVIEWS_PER_PERIOD = 25
-NO_GROUP = -1
-"""The number of every group beyond the largest MOST_GROUPS."""
-
-_COMMONEST_RATINGS = 1_000
+MOST_MODEL_IDS = 20
+COMMONEST_RATINGS = 1_000
+"""So many distinct ratings reach the driver to decide the scale. A round number; not tuned."""
 
 
 @dataclass(frozen=True)
-class Layout:
-    """How the table divides, as found by a first look at it."""
+class TableOverview:
+    """A table's size and how it divides, as found by a first look at it."""
 
     reviews: int
     sentences: int
+    complaints: int
+    """How many of the sentences are negative."""
     model_ids: list[str]
     scale: RatingScale | None
-    groups: list[str | None]
-    """The largest, in order."""
-    all_groups: int
+    groups: Groups
     periods: Periods
 
     def group_number(self) -> Column:
-        if not self.groups:
-            return F.lit(NO_GROUP)
-        named = [name for name in self.groups if name is not None]
-        pairs = [F.lit(each) for name in named for each in (name, self.groups.index(name))]
-        blank = self.groups.index(None) if None in self.groups else NO_GROUP
-        found = F.try_element_at(F.create_map(*pairs), F.col("group")) if named else F.lit(None)
-        return F.when(F.col("group").isNull(), blank).otherwise(F.coalesce(found, F.lit(NO_GROUP)))
+        """Return the number by which the page knows the row's `group`."""
+        return self.groups.number(F.col("group"))
 
     def side(self) -> Column:
+        """Return the side that the row's `rating` takes: negative, middle or positive. Without a scale it is null."""
         return side(proportion(self.scale)) if self.scale else F.lit(None).cast("string")
 
 
 def by_review(sentences: DataFrame) -> DataFrame:
-    counts = (F.count_if(F.col("label") == label).alias(label) for label in LABELS)
+    """Return a row for each review, with a column for each label that counts its sentences of that label."""
+    counts = [F.count_if(F.col("label") == label).alias(label) for label in LABELS]
     return sentences.groupBy("review", "group", "rating", "date", "review_score", "model_id").agg(*counts)
 
 
-def find_layout(reviews: DataFrame, grouped: bool, scale: RatingScale | None) -> Layout:
+def survey(reviews: DataFrame, is_grouped: bool, scale: RatingScale | None) -> TableOverview:
+    """Take a first look at the rows of `by_review`. Without a `scale`, the ratings decide it."""
     seen = reviews.selectExpr(
         "count(*) as reviews",
         f"sum({' + '.join(LABELS)}) as sentences",
-        "slice(sort_array(collect_set(model_id)), 1, 20) as model_ids",
-        "min(rating) as worst",
-        "max(rating) as best",
-        "count(date) as dated",
-        f"{Periods.USUAL_DAYS} as usual_days",
+        "sum(negative) as complaints",
+        f"slice(sort_array(collect_set(model_id)), 1, {MOST_MODEL_IDS}) as model_ids",
+        "min(rating) as lowest",
+        "max(rating) as highest",
     ).collect()[0]
-    if seen["worst"] is None:
+    if seen["lowest"] is None:
         scale = None
     elif scale is None:
-        scale = _find_scale(reviews, seen["worst"], seen["best"])
-    groups, all_groups = _largest_groups(reviews) if grouped else ([], 0)
-    periods = Periods.choose(seen["dated"], seen["usual_days"], MOST_PERIODS, REVIEWS_PER_PERIOD)
-    return Layout(seen["reviews"], seen["sentences"], seen["model_ids"], scale, groups, all_groups, periods)
+        scale = _find_scale(reviews, seen["lowest"], seen["highest"])
+    return TableOverview(
+        reviews=seen["reviews"],
+        sentences=seen["sentences"],
+        complaints=seen["complaints"],
+        model_ids=seen["model_ids"],
+        scale=scale,
+        groups=Groups.largest(reviews, "group") if is_grouped else Groups(),
+        periods=Periods.choose(reviews),
+    )
 
 
-def _find_scale(reviews: DataFrame, worst: float, best: float) -> RatingScale | None:
-    """A usual scale if the ratings fit one, and else their own range."""
+def _find_scale(reviews: DataFrame, lowest: float, highest: float) -> RatingScale | None:
+    """Return a usual scale if the ratings fit one, and else their own range."""
     counts = reviews.where("rating is not null").groupBy("rating").count()
-    commonest = counts.orderBy(F.desc("count"), F.xxhash64("rating")).take(_COMMONEST_RATINGS)
-    usual = detect_scale({Rating(rating): count for rating, count in commonest})
-    if usual and usual.low <= worst and best <= usual.high:
+    commonest = counts.orderBy(F.desc("count"), F.xxhash64("rating")).take(COMMONEST_RATINGS)
+    usual = detect_scale({Rating(row["rating"]): row["count"] for row in commonest})
+    if usual and usual.low <= lowest and highest <= usual.high:
         return usual
-    return RatingScale(worst, best) if worst < best else None
+    return RatingScale(lowest, highest) if lowest < highest else None
 
 
-def _largest_groups(reviews: DataFrame) -> tuple[list[str | None], int]:
-    sizes = reviews.groupBy("group").count()
-    largest = [row["group"] for row in sizes.orderBy(F.desc("count"), "group").take(MOST_GROUPS + 1)]
-    return largest[:MOST_GROUPS], sizes.count() if len(largest) > MOST_GROUPS else len(largest)
-
-
-def count_cells(reviews: DataFrame, layout: Layout) -> dict[str, Any]:
-    """One row for each group, period and side. The page adds them up for whichever filter is set."""
+def count_cells(reviews: DataFrame, overview: TableOverview) -> dict[str, Any]:
+    """Return a table with a row for each group, period and side. The page adds up those that its filters leave."""
     placed = reviews.withColumns(
-        {"group": layout.group_number(), "period": layout.periods.start(), "side": layout.side()}
+        {"group": overview.group_number(), "period": overview.periods.start(), "side": overview.side()}
     )
     cells = placed.groupBy("group", "period", "side").agg(
         F.expr("count(*) as reviews"),
@@ -100,4 +94,5 @@ def count_cells(reviews: DataFrame, layout: Layout) -> dict[str, Any]:
         F.expr("round(coalesce(sum(rating), 0), 2) as rating_sum"),
         F.expr("count(rating) as rated"),
     )
-    return {"columns": cells.columns, "rows": sorted(map(list, cells.collect()), key=repr)}
+    rows = [list(row) for row in cells.collect()]
+    return {"columns": cells.columns, "rows": sorted(rows, key=repr)}  # Any fixed order gives the same page each time.

@@ -1,4 +1,4 @@
-"""The report job: write the page unless it is up to date, and log it to MLflow."""
+"""The report job: write the page unless it is up to date."""
 
 from gicf_core.errors import InputError
 from gicf_jobs import __version__
@@ -6,32 +6,46 @@ from gicf_jobs.base import console
 from gicf_jobs.base.outputs import Output, check_apart, identity
 from gicf_jobs.base.storage import Location
 from gicf_jobs.config import Settings
-from gicf_jobs.inference.tables import ScoresTable, open_named_scores
+from gicf_jobs.inference.copies import say_copies
 from gicf_jobs.report.content import gather
 from gicf_jobs.report.quality import measured_quality
-from gicf_jobs.report.rendering import REPORT_FILE, page_identity, read_stamp, render
-from gicf_jobs.report.topics import open_topics
+from gicf_jobs.report.rendering import REPORT_FILE, page_identity, read_content, read_stamp, render
+from gicf_jobs.report.topics import open_topics, table_of_topics
 from gicf_jobs.sources.detection.ratings import RatingScale
 from gicf_jobs.spark.session import spark_progress, start_spark
+from gicf_jobs.stores.reading import ScoresTable, open_scores
 from gicf_jobs.tracking.runs import Result, Run, track
 
 
-def run(settings: Settings, scores: str, output: str, by: str | None, folder: str | None) -> Result:
-    table, target, scale = (
-        open_named_scores(scores, settings.spark),
-        Location.parse(output),
-        settings.input.rating_scale,
-    )
-    topics = open_topics(Location.parse(folder), table) if folder else None
-    column = table.column(by) if by else topics.inputs["by"] if topics else None
-    if topics and topics.inputs["by"] != column:
-        raise InputError(f"{folder} was not counted by '{by}'. Run `gicf topics` with that --by, or leave it out here.")
+def run(settings: Settings, scores: str, output: str, by: str | None, topics_folder: str | None) -> Result:
+    """Carry out `gicf report` in an MLflow run of its own, and return what `--json` prints."""
+    table = open_scores(scores, settings.spark)
+    topics = None
+    if topics_folder:
+        topics = open_topics(Location.parse(topics_folder))
+        table = table_of_topics(topics, table, settings.spark)
+    column = _group_column(table, by, topics)
+    target = Location.parse(output)
     check_apart(target, table.folders)
-    read_stamp(target)
+    read_stamp(target)  # Refuses a file that is not a report.
     target.parent.check_writable()
-    with track(settings, "report", {"scores": table.location, "by": by, "input.rating_scale": scale}) as run:
-        write_report(table, target, column, RatingScale.parse(scale) if scale else None, topics, settings, run)
-        return {"report": str(target), "run_id": run.id}
+    written_scale = settings.input.rating_scale
+    scale = RatingScale.parse(written_scale) if written_scale else None
+    with track(settings, "report", {"scores": table.name, "by": by, "input.rating_scale": written_scale}) as run:
+        return {**write_report(table, target, column, scale, topics, settings, run), "run_id": run.id}
+
+
+def _group_column(table: ScoresTable, by: str | None, topics: Output | None) -> str | None:
+    """Return the table's column to group by. With topics, it must be the one that they were counted by."""
+    column = table.column(by) if by else None
+    if topics is None:
+        return column
+    counted_by: str | None = topics.inputs["by"]
+    if column not in (None, counted_by):
+        raise InputError(
+            f"{topics.location} was not counted by '{by}'. Run `gicf topics` with that --by, or leave it out here."
+        )
+    return counted_by
 
 
 def write_report(
@@ -42,8 +56,12 @@ def write_report(
     topics: Output | None,
     settings: Settings,
     run: Run,
-) -> None:
-    """`by` is a column of the table. Without `scale`, the ratings decide it."""
+) -> Result:
+    """Bring the page at `target` up to date, and return its path and the number of copies that it sets aside.
+
+    `by` is a column of the table. Without `scale`, the ratings decide it. The page quotes reviews, so it goes to
+    MLflow only if the user asks.
+    """
     model_id = table.model_id()
     quality = {"model_id": model_id, "sets": measured_quality(run, model_id)}
     made_from = identity(
@@ -58,5 +76,11 @@ def write_report(
             with spark_progress(spark, "report"):
                 content = gather(spark, table, by, scale, topics)
             target.write_bytes(render({**content, "quality": quality}, made_from).encode())
-    run.log_file(REPORT_FILE, target.read_bytes())
+    page = target.read_bytes()
+    if settings.mlflow.upload_report:
+        run.log_file(REPORT_FILE, page)
+    copies = read_content(page)["copies"]
+    if topics is None:  # Otherwise the topics job has said it.
+        say_copies(copies)
     console.say(f"Report: {target}")
+    return {"report": str(target), "copies_set_aside": copies}

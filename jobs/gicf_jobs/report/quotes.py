@@ -6,13 +6,14 @@ from typing import Any
 from pyspark.sql import Column, DataFrame, Row, Window
 from pyspark.sql import functions as F
 
-from gicf_jobs.report.counts import NO_GROUP
+from gicf_core.neutral import LABELS
+from gicf_jobs.inference.groups import NO_GROUP
+from gicf_jobs.inference.quoting import quote_rank
 from gicf_jobs.sources.labels import uniform_hash
 
+# Round numbers that keep the page small; not tuned.
 QUOTE_CHARS = 400
 ID_CHARS = 200
-READABLE_CHARS = (25, 300)
-"""Sentences of this length are quoted first: shorter ones name nothing, and longer ones go unread."""
 OVERALL_QUOTES = 100
 GROUP_QUOTES = 5
 SAMPLED_REVIEWS = 320
@@ -25,83 +26,87 @@ BOILERPLATE_CHARS = 40
 
 
 def find_repeats(sentences: DataFrame) -> DataFrame:
-    copies = sentences.groupBy("wording").agg(F.count("*").alias("copies"), F.min("review").alias("first_review"))
-    return copies.where(F.col("copies") >= REPEATS).drop("copies")
+    """Return each `wording` that many sentences have, with the `first_review`, from which alone it may be quoted."""
+    wordings = sentences.groupBy("wording").agg(F.count("*").alias("uses"), F.min("review").alias("first_review"))
+    return wordings.where(F.col("uses") >= REPEATS).drop("uses")
 
 
 def mark_repeats(sentences: DataFrame, repeats: DataFrame) -> DataFrame:
+    """Add `is_repeat`, for a sentence that is quoted from another review, and `is_boilerplate`."""
     marks = {
-        "is_copy": F.coalesce(F.col("review") != F.col("first_review"), F.lit(False)),
+        "is_repeat": F.coalesce(F.col("review") != F.col("first_review"), F.lit(False)),
         "is_boilerplate": F.col("first_review").isNotNull() & (F.length("sentence") >= BOILERPLATE_CHARS),
     }
     return sentences.join(repeats, "wording", "left").withColumns(marks).drop("first_review")
 
 
 def ranked_quote() -> Column:
-    """A sentence with what the page shows of its review. In ascending order the best quote comes first."""
-    return F.struct(
-        (~F.length("sentence").between(*READABLE_CHARS)).alias("awkward"),
-        (-F.abs(F.col("score") - 0.5)).alias("weakness"),
-        *_shown(),
-    )
+    """Return a sentence as a struct, with what the page shows of its review. In ascending order the best is first."""
+    return F.struct(*_shown_columns())
 
 
-def _shown() -> list[Column]:
+def _shown_columns() -> list[Column]:
     return [
+        quote_rank("sentence").alias("rank"),
         *map(F.col, ("review", "sentence_index", "score", "label", "group", "side", "rating")),
         F.col("date").cast("string").alias("date"),
-        shortened("review_id", ID_CHARS).alias("review_id"),
-        shortened("sentence", QUOTE_CHARS).alias("sentence"),
+        _shortened("review_id", ID_CHARS).alias("review_id"),
+        _shortened("sentence", QUOTE_CHARS).alias("sentence"),
     ]
 
 
-def shortened(name: str, chars: int) -> Column:
+def _shortened(name: str, chars: int) -> Column:
     return F.expr(f"if(length({name}) > {chars}, concat(left({name}, {chars}), '…'), {name})")
 
 
 def strongest(sentences: DataFrame) -> tuple[list[Row], list[Row]]:
-    """Of each label, the strongest of all and the strongest that go against their rating: overall, then by group."""
-    against = F.expr("side in ('positive', 'negative') and side != label")
-    contests = F.array(
-        *(
-            F.when(
-                (against if hidden else F.lit(True)) & (F.lit(overall) | (F.col("group") != NO_GROUP)),
-                F.struct(F.lit(hidden).alias("hidden"), (F.lit(NO_GROUP) if overall else F.col("group")).alias("of")),
-            )
-            for hidden in (False, True)
-            for overall in (False, True)
-        )
-    )
-    entries = sentences.where("label != 'neutral' and not is_copy").select(
-        "label", ranked_quote().alias("quote"), F.explode(contests).alias("contest")
-    )
-    entries = entries.where("contest is not null").selectExpr("label", "contest.*", "quote")
+    """Return the best complaints and praise of the whole table, and those of each large group.
+
+    Sentences that go against their review's rating are also ranked among themselves, so that some are always shown.
+    """
+    goes_against_rating = F.expr("side in ('positive', 'negative') and side != label")
+    # NO_GROUP stands for the ranking of the whole table.
+    scopes = F.array_distinct(F.array(F.lit(NO_GROUP), F.col("group")))
+    selections = F.when(goes_against_rating, F.array(F.lit("all"), F.lit("against"))).otherwise(F.array(F.lit("all")))
+    polar = sentences.where("label != 'neutral' and not is_repeat")
+    entries = polar.select("label", ranked_quote().alias("quote"), selections.alias("among"), scopes.alias("scope"))
+    entries = entries.withColumn("among", F.explode("among")).withColumn("scope", F.explode("scope"))
     # Plain columns sort several times faster than the whole struct.
-    order = (f"quote.{name}" for name in ("weakness", "review", "sentence_index"))
-    place = F.row_number().over(Window.partitionBy("label", "hidden", "of").orderBy("quote.awkward", *order))
-    winners = entries.withColumn("place", place).where(F.col("place") <= OVERALL_QUOTES)
-    rows = winners.where(f"place <= {GROUP_QUOTES} or `of` = {NO_GROUP}").collect()
-    overall = [row["quote"] for row in rows if row["of"] == NO_GROUP]
-    return overall, [row["quote"] for row in rows if row["of"] != NO_GROUP]
+    ranking = Window.partitionBy("label", "among", "scope").orderBy(
+        "quote.rank", "quote.review", "quote.sentence_index"
+    )
+    best = entries.withColumn("place", F.row_number().over(ranking)).where(F.col("place") <= OVERALL_QUOTES)
+    rows = best.where(f"place <= {GROUP_QUOTES} or scope = {NO_GROUP}").collect()
+    overall = [row["quote"] for row in rows if row["scope"] == NO_GROUP]
+    by_group = [row["quote"] for row in rows if row["scope"] != NO_GROUP]
+    return overall, by_group
 
 
-def among(reviews: Collection[int]) -> Column:
-    """As SQL, because `isin` makes several calls to the JVM for each value."""
-    return F.expr(f"review in ({', '.join(f'{review}L' for review in reviews) or 'null'})")
+def whole_reviews(sentences: DataFrame, wanted: Collection[int], all_reviews: int) -> list[Row]:
+    """Return the opening sentences of the wanted reviews and of a fair sample of the others."""
+    is_chosen = _is_among(wanted) | (uniform_hash("review") < SAMPLED_REVIEWS / all_reviews)
+    is_opening = (F.col("sentence_index") < REVIEW_SENTENCES) & (F.col("start_offset") < REVIEW_CHARS)
+    return sentences.where(is_chosen & is_opening).select(*_shown_columns()).collect()
 
 
-def whole_reviews(sentences: DataFrame, wanted: Collection[int], reviews: int) -> list[Row]:
-    """The opening sentences of the wanted reviews and of a fair sample of the others."""
-    chosen = among(wanted) | (uniform_hash("review") < SAMPLED_REVIEWS / reviews)
-    opening = (F.col("sentence_index") < REVIEW_SENTENCES) & (F.col("start_offset") < REVIEW_CHARS)
-    return sentences.where(chosen & opening).select(*_shown()).collect()
+def review_lengths(reviews: DataFrame, wanted: Collection[int]) -> dict[int, int]:
+    """Return the number of sentences in each wanted review, from rows that count a review's sentences by label."""
+    lengths = reviews.where(_is_among(wanted)).selectExpr("review", f"{' + '.join(LABELS)} as length")
+    return {row["review"]: row["length"] for row in lengths.collect()}
+
+
+def _is_among(reviews: Collection[int]) -> Column:
+    """Return whether the row's `review` is one of these. It is SQL because `isin` calls the JVM for each value."""
+    listed = ", ".join(f"{review}L" for review in reviews)
+    return F.expr(f"review in ({listed or 'null'})")
 
 
 def arrange(rows: Iterable[Row], lengths: dict[int, int]) -> list[dict[str, Any]]:
-    """Each review once, with whichever of its sentences were collected."""
+    """Return each review once, with whichever of its sentences were collected, as [score, label, text, rank]."""
     reviews: dict[int, dict[str, Any]] = {}
     for row in sorted(rows, key=lambda row: (row["review"], row["sentence_index"])):
         about = {name: row[name] for name in ("review_id", "group", "side", "rating", "date")}
         review = reviews.setdefault(row["review"], {**about, "length": lengths.get(row["review"]), "sentences": {}})
-        review["sentences"][row["sentence_index"]] = [round(row["score"], 6), row["label"], row["sentence"]]
+        sentence = [round(row["score"], 6), row["label"], row["sentence"], round(row["rank"], 6)]
+        review["sentences"][row["sentence_index"]] = sentence
     return [{"key": str(key), **review} for key, review in reviews.items()]

@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import json
 import re
 from collections.abc import Mapping
 from importlib import resources
@@ -18,6 +19,7 @@ REPORT_FILE = "report.html"
 _SCRIPTS = ("elements.js", "content.js", "charts.js", "sections.js", "topics.js", "main.js")
 _STAMP = re.compile(rb'<meta name="gicf-report" content="format (\d+), made from (\w+)">')
 _STAMP_WITHIN_BYTES = 300
+_CONTENT = re.compile(rb'<script id="content" type="application/json">(.*?)</script>', re.DOTALL)
 
 
 def _asset(name: str) -> str:
@@ -25,11 +27,14 @@ def _asset(name: str) -> str:
 
 
 def page_identity() -> str:
+    """Return a hash of the template, style and scripts, so that a change to them makes reports again."""
     return identity([_asset(name) for name in ("report.html", "style.css", *_SCRIPTS)])
 
 
 def render(content: Mapping[str, Any], made_from: str) -> str:
-    script, style = "\n".join(map(_asset, _SCRIPTS)), _asset("style.css")
+    """Return the page that shows this content. `made_from` is what `read_stamp` will say of it."""
+    script = "\n".join(map(_asset, _SCRIPTS))
+    style = _asset("style.css")
     environment = Environment(autoescape=True)
     environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":"), "sort_keys": True}
     return environment.from_string(_asset("report.html")).render(
@@ -44,11 +49,20 @@ def render(content: Mapping[str, Any], made_from: str) -> str:
 
 
 def _allow(source: str) -> str:
+    """Return the entry of a content security policy that allows exactly this inline script or style."""
     return f"'sha256-{base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()}'"
 
 
+def read_content(page: bytes) -> dict[str, Any]:
+    """Return the content that `render` put in a page."""
+    found = _CONTENT.search(page)
+    assert found
+    content: dict[str, Any] = json.loads(found[1])
+    return content
+
+
 def read_stamp(file: Location) -> str | None:
-    """What an earlier report was made from. Refuses anything else, so that it is not overwritten."""
+    """Return what the report in that file was made from, if any. Any other file is refused, lest it be replaced."""
     if file.is_folder():
         raise InputError(f"{file} is a folder; the report needs a file name, such as {file / 'report.html'}.")
     if not file.exists() or not file.info().size:
@@ -57,4 +71,5 @@ def read_stamp(file: Location) -> str | None:
         stamp = _STAMP.search(stream.read(_STAMP_WITHIN_BYTES))
     if not stamp:
         raise InputError(f"{file} is not a report that gicf wrote. Move it, or choose another place.")
-    return stamp[2].decode() if int(stamp[1]) == FORMAT_VERSION else None
+    version, made_from = stamp.groups()
+    return made_from.decode() if int(version) == FORMAT_VERSION else None

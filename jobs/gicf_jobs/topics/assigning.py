@@ -1,7 +1,7 @@
-"""Giving rows their topics on the executors, and sampling them for the driver."""
+"""Giving rows their topics on the executors."""
 
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
@@ -19,68 +19,111 @@ from gicf_core.topics.matching import Matcher
 from gicf_core.topics.reviews import ReviewClauses, whole_reviews
 from gicf_core.units import COLUMNS, Unit
 from gicf_jobs.base import console
+from gicf_jobs.base.outputs import identity
 from gicf_jobs.config import Settings
 from gicf_jobs.spark.workers import BatchFunction, Shipped, map_batches, ship
 from gicf_jobs.topics.distilling import stand_in
-from gicf_jobs.topics.encoders import driver_encoder, fetch_encoder
+from gicf_jobs.topics.encoders import driver_encoder, fetch_encoder, topic_encoder_state
+from gicf_jobs.topics.sampling import reading_order, sample_texts
 from gicf_jobs.topics.topics_file import read_catalogue
 
 TOPIC = "topic"
 RAISED = "kind in ('complaint', 'request')"
+"""The SQL condition for a row that raises a problem."""
 THEME_SAMPLE = 2_000
+"""So many of the complaints without a topic are searched for a new problem. A round number; not tuned."""
 
 
 def own_columns(unit: Unit) -> frozenset[str]:
-    """The names that rows of this unit may have, and that no kept column may take."""
-    return frozenset([*COLUMNS[unit], *[TOPIC] * (unit == "clause")])
+    """Return the names that rows of this unit may have, and that no kept column may take."""
+    names = set(COLUMNS[unit])
+    if unit == "clause":
+        names.add(TOPIC)
+    return frozenset(names)
 
 
-class _Chosen(NamedTuple):
+class AssigningEncoder(NamedTuple):
+    """An encoder that assigns topics, both as files for the executors and loaded on the driver."""
+
     key: str
+    """The name under which a worker keeps it loaded."""
     files: Files
     precision: Precision
     on_driver: Encoder
 
 
-def _choose_encoder(name: str, model: SentimentModel | None) -> _Chosen:
-    if model and (files := stand_in(model, name)):
-        return _Chosen(f"{model.model_id} topics", files, "float32", load_encoder(files, Runtime()))
-    return _Chosen(name, *fetch_encoder(name), driver_encoder(name))
+def encoder_names(catalogue: Catalogue) -> list[str]:
+    """Return the catalogue's encoder, and then its encoder for other languages if it has one."""
+    names = [catalogue.encoder or TOPIC_ENCODER]
+    if catalogue.foreign_encoder:
+        names.append(catalogue.foreign_encoder)
+    return names
+
+
+def assigning_encoders(catalogue: Catalogue, model: SentimentModel | None) -> list[AssigningEncoder]:
+    """Return the catalogue's encoders. Where the model has a stand-in for one, that takes its place."""
+    encoders = []
+    for name in encoder_names(catalogue):
+        files = stand_in(model, name) if model else None
+        if model and files:
+            encoder = AssigningEncoder(f"{model.model_id} topics", files, "float32", load_encoder(files, Runtime()))
+        else:
+            key = f"{name} {topic_encoder_state(name)}"
+            encoder = AssigningEncoder(key, *fetch_encoder(name), driver_encoder(name))
+        encoders.append(encoder)
+    return encoders
 
 
 class Assigner:
-    """Made before Spark starts, so that a wrong file or encoder is refused at once."""
+    """Adds the column `topic` to rows. Making one needs no Spark, so a wrong file or encoder is refused at once."""
 
     def __init__(self, catalogue: Catalogue, model: SentimentModel | None) -> None:
         self.catalogue = catalogue
-        names = [catalogue.encoder or TOPIC_ENCODER, *filter(None, [catalogue.foreign_encoder])]
-        self._encoders = [_choose_encoder(name, model) for name in names]
+        self._encoders = assigning_encoders(catalogue, model)
         self._matcher = Matcher(catalogue, [each.on_driver for each in self._encoders])
         self._shipped: list[Shipped[Encoder]] = []
 
     @classmethod
-    def open(cls, path: str | None, unit: Unit, settings: Settings, model: SentimentModel) -> "Assigner | None":
-        if path and unit != "clause":
+    def open(cls, path: str | None, unit: Unit, settings: Settings, model: SentimentModel) -> Self | None:
+        """Return the assigner for the `--topics` of `score` or `rescore`, or None if that option was not given."""
+        if not path:
+            return None
+        if unit != "clause":
             raise InputError("--topics gives each clause its topic. Add --unit clause.")
-        return cls(with_encoder(read_catalogue(path), settings), model) if path else None
+        return cls(with_encoder(read_catalogue(path), settings), model)
+
+    @property
+    def identity(self) -> str:
+        """A hash that changes when any clause's topic could: with the catalogue, the rules or an encoder's weights."""
+        encoders = [topic_encoder_state(name) for name in encoder_names(self.catalogue)]
+        return identity([self.catalogue.identity, encoders])
 
     @property
     def is_transformer(self) -> bool:
+        """Whether a transformer assigns any of the rows, which makes each of them slow."""
         return any(read_config(each.files)["kind"] == "transformer" for each in self._encoders)
 
-    def assign(self, rows: DataFrame, text: str = "clause") -> DataFrame:
-        """The rows with `topic`, which replaces any that they have, and else follows `kind`."""
+    def assign(self, rows: DataFrame, text: str = "clause", tasks: int | None = None) -> DataFrame:
+        """Return the rows with `topic` after `kind`, in place of any that they have. `text` names their text column.
+
+        A clause's topic depends on the rest of its review, so each review's rows are first brought together.
+        """
         others = rows.drop(TOPIC)
-        return map_batches(others, *self.on_executors(rows.sparkSession, others.schema, text), gpu=False)
+        together = others.repartition(tasks, "review_id") if tasks else others.repartition("review_id")
+        in_order = together.sortWithinPartitions("review_id", *reading_order(rows))
+        return map_batches(in_order, *self.on_executors(rows.sparkSession, others.schema, text), gpu=False)
 
     def on_executors(
         self, spark: SparkSession, schema: StructType, text: str = "clause"
     ) -> tuple[BatchFunction, StructType]:
-        """What adds the column to batches of this schema, and the schema that they then have."""
-        self._shipped = self._shipped or [
-            ship(spark, each.key, each.files, each.precision, load_encoder) for each in self._encoders
-        ]
-        matcher, encoders = self._matcher, [each.get for each in self._shipped]
+        """Return the function that adds `topic` to batches of this schema, and the schema that they then have.
+
+        The batches must hold each review's rows together and in order.
+        """
+        if not self._shipped:
+            self._shipped = [ship(spark, each.key, each.files, each.precision, load_encoder) for each in self._encoders]
+        matcher = self._matcher  # The function must not refer to `self`, which cannot be pickled.
+        encoders = [each.get for each in self._shipped]
         place = schema.names.index("kind") + 1
 
         def assign(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
@@ -90,6 +133,7 @@ class Assigner:
         return assign, StructType([*schema.fields[:place], StructField(TOPIC, StringType()), *schema.fields[place:]])
 
     def report_new_themes(self, rows: DataFrame, text: str = "clause") -> list[Topic]:
+        """Warn of each problem that many of the assigned rows raise and that no topic covers, and return them."""
         raised, unassigned = rows.where(RAISED).agg(F.count("*"), F.count_if(F.col(TOPIC).isNull())).collect()[0]
         texts = sample_texts(rows.where(f"{RAISED} and {TOPIC} is null"), text, THEME_SAMPLE, 0)
         texts = [*filter(seems_english, texts)] if self.catalogue.foreign_encoder else texts
@@ -103,9 +147,5 @@ class Assigner:
 
 
 def with_encoder(catalogue: Catalogue, settings: Settings) -> Catalogue:
+    """Return the catalogue with the setting `topics.encoder` as its encoder, unless it names one itself."""
     return catalogue.model_copy(update={"encoder": catalogue.encoder or settings.topics.encoder})
-
-
-def sample_texts(rows: DataFrame, text: str, most: int, seed: int) -> list[str]:
-    distinct = rows.select(F.col(text).alias("text")).where("length(text) <= 1000").distinct()
-    return [row[0] for row in distinct.orderBy(F.xxhash64("text", F.lit(seed))).take(most)]

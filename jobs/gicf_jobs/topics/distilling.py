@@ -1,4 +1,4 @@
-"""A `fast` model's own stand-in for the topic encoder, so that topics do not bring a transformer's cost back."""
+"""A model's own stand-in for the topic encoder, so that topics do not bring back a transformer's cost."""
 
 from collections.abc import Sequence
 
@@ -12,13 +12,17 @@ from gicf_jobs.topics.encoders import driver_encoder
 
 
 def distil_topics(sentences: Sequence[str], words: Sequence[str], encoder: str | None) -> Files:
+    """Fit vectors for `words` whose sums imitate the topic encoder on `sentences`, as a part for a model."""
     from gicf_core.networks.word_bag import distil
 
-    name, foreign = encoders_for(sentences, encoder)
-    own = [text[:READ_CHARS] for text in sentences if not foreign or seems_english(text)]
-    return as_part(distil(driver_encoder(name), name, Vocabulary(words, "literal"), own), TOPICS_PART)
+    name, foreign_encoder = encoders_for(sentences, encoder)
+    if foreign_encoder:  # It will take what is not in English.
+        sentences = [text for text in sentences if seems_english(text)]
+    openings = [text[:READ_CHARS] for text in sentences]
+    return as_part(distil(driver_encoder(name), name, Vocabulary(words, "literal"), openings), TOPICS_PART)
 
 
 def stand_in(model: SentimentModel, encoder: str) -> Files | None:
+    """Return the files of the model's stand-in for that encoder, or None if it has none for it."""
     files = part_of(model.files, TOPICS_PART)
     return files if files and read_config(files)["name"] == encoder else None

@@ -7,43 +7,77 @@ from contextlib import suppress
 from functools import lru_cache
 
 from gicf_core.encoders import WEIGHTS_FILE, Encoder, Files, Precision, Runtime, load_encoder, read_config
+from gicf_core.languages import MULTILINGUAL_ENCODER
+from gicf_core.networks.hub_files import encoder_revision
 from gicf_core.neutral import plain_facts
 from gicf_core.requests import example_requests
+from gicf_core.topics.catalogue import RULES_VERSION
+from gicf_core.topics.choosing import TOPIC_ENCODER
 from gicf_jobs.base.archives import unzipped, zipped
 from gicf_jobs.base.installation import package_files
 from gicf_jobs.base.outputs import folder_state, identity
 from gicf_jobs.base.storage import Location
 
-_CONVERTING = r"networks/(hub|transformer|quantisation)|(plain_facts|example_requests)\.txt"
-"""The files that decide the result."""
+_CONVERTING_CODE = r"networks/(hub|transformer|quantisation)"
+"""The files of gicf_core that decide a conversion's result."""
 
 
-@lru_cache(maxsize=2)
+def topic_encoder_state(name: str | None) -> str:
+    """Return a hash that changes with the encoder's weights and the topic rules. None means the default encoders."""
+    names = [name] if name else [TOPIC_ENCODER, MULTILINGUAL_ENCODER]
+    return identity([RULES_VERSION, [_weights_state(each) for each in names]])
+
+
 def fetch_encoder(name: str) -> tuple[Files, Precision]:
-    code = [content.hex() for path, content in package_files("gicf_core").items() if re.search(_CONVERTING, path)]
-    folder = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-    kept = Location.parse(os.path.abspath(folder)) / f"gicf/encoders/{identity([name, folder_state(name), code])}.zip"
-    try:
-        files: Files = unzipped(kept.read_bytes())
-    except (OSError, zipfile.BadZipFile):
-        files = _convert(name)
-        if os.path.isabs(folder):  # A scheduler's user may have no home, or none that it can write to.
-            with suppress(OSError):
-                kept.write_bytes(zipped(files))
+    """Return the files of the converted encoder, which is downloaded and converted if need be, and its precision."""
+    files = _converted(name, _weights_state(name))
     return files, "float32" if WEIGHTS_FILE in files else "int8"
 
 
-@lru_cache(maxsize=2)
 def driver_encoder(name: str) -> Encoder:
+    """Return the encoder, loaded in this process."""
+    return _loaded(name, _weights_state(name))
+
+
+def _weights_state(name: str) -> str | None:
+    """Return what changes when the encoder's weights do: its commit on the hub, or the state of its folder."""
+    return folder_state(name) or encoder_revision(name)
+
+
+@lru_cache(maxsize=2)
+def _loaded(name: str, weights_state: str | None) -> Encoder:
+    """Load the encoder. `weights_state` is only part of the cache's key."""
     files, precision = fetch_encoder(name)
     return load_encoder(files, Runtime(precision))
 
 
+@lru_cache(maxsize=2)
+def _converted(name: str, weights_state: str | None) -> Files:
+    """Return the converted files from the user's cache folder, where they are put after the first conversion."""
+    code = [content.hex() for path, content in package_files("gicf_core").items() if re.search(_CONVERTING_CODE, path)]
+    key = identity([name, weights_state, code, _calibration_sentences()])
+    cache_folder = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+    cached = Location.parse(os.path.abspath(cache_folder)) / f"gicf/encoders/{key}.zip"
+    with suppress(OSError, zipfile.BadZipFile):
+        return unzipped(cached.read_bytes())
+    files = _convert(name)
+    if os.path.isabs(cache_folder):  # A scheduler's user may have no home, or none that it can write to.
+        with suppress(OSError):
+            cached.write_bytes(zipped(files))
+    return files
+
+
+def _calibration_sentences() -> list[str]:
+    """Return the sentences that set the int8 scales. They are built in, so that every run gets the same scales."""
+    return [*plain_facts(), *example_requests()]
+
+
 def _convert(name: str) -> Files:
-    """Its int8 scales come from built-in sentences, so that they are the same on every night."""
+    """Export the encoder to ONNX. Where int8 is accurate enough, the float32 weights are left out."""
     from gicf_core.networks.hub import load_pretrained
     from gicf_core.networks.transformer import TransformerNetwork
 
-    files = TransformerNetwork(*load_pretrained(name, None, None, None), 0, plain_facts() + example_requests()).export()
-    is_int8 = "int8" in read_config(files)["precisions"]
-    return {name: content for name, content in files.items() if not (is_int8 and name == WEIGHTS_FILE)}
+    files = TransformerNetwork(*load_pretrained(name, None, None, None), 0, _calibration_sentences()).export()
+    if "int8" in read_config(files)["precisions"]:
+        return {path: content for path, content in files.items() if path != WEIGHTS_FILE}
+    return files

@@ -1,156 +1,128 @@
-"""From rows with topics to the tables that answer: `summary`, `trend` and the alerts. Every count is of reviews."""
+"""The tables that answer, `summary/`, `themes/` and `trend/`, and the alerts. Every count is of reviews."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from pyspark.sql import DataFrame
-from pyspark.sql import functions as F
+import pyarrow.parquet as pq
 
-from gicf_core.arrays import Floats
 from gicf_core.topics.catalogue import Catalogue
-from gicf_core.topics.statistics import CostModel, design, find_alerts, share_interval
-from gicf_jobs.inference.periods import Periods
-from gicf_jobs.inference.quoting import unfitness
-from gicf_jobs.spark.session import held, task_slots
-from gicf_jobs.topics.assigning import RAISED
+from gicf_core.topics.statistics import Estimate, estimate_share, find_alerts
+from gicf_jobs.base.storage import Location
+from gicf_jobs.inference.groups import BLANK_GROUP
+from gicf_jobs.topics.counting import ALL_GROUPS, EVERY_REVIEW, ReviewCounts, Subject, themes_of
 
-MOST_GROUPS = 100
-BLANK_GROUP = "(blank)"
-QUOTES, QUOTE_CHARS = 3, 300
-COUNTS = ("reviews", "complaints", "requests", "praises")
-_ALL = -1
-"""As a topic's number: every review."""
+Row = dict[str, Any]
 
-Rows = list[dict[str, Any]]
-Group = str | None
+_COUNTS = ("reviews", "complaints", "requests", "praises")
+_ABOUT = dict.fromkeys(("topic", "name", "group"), pa.string())
+_FIGURES = {
+    **dict.fromkeys((*_COUNTS, "all_reviews"), pa.int64()),
+    **dict.fromkeys(("complaint_share", "complaint_share_low", "complaint_share_high"), pa.float64()),
+}
+_SUMMARY_SCHEMA = pa.schema(
+    {
+        **_ABOUT,
+        **_FIGURES,
+        **dict.fromkeys(("star_cost", "star_cost_low", "star_cost_high"), pa.float64()),
+        "quotes": pa.list_(pa.string()),
+        "theme": pa.string(),
+    }
+)
+_TREND_SCHEMA = pa.schema({**_ABOUT, "period": pa.string(), **_FIGURES})
 
 
 @dataclass(frozen=True)
-class Answer:
-    summary: Rows
-    trend: Rows
-    alerts: Rows
-    period: str | None
+class Tables:
+    """Turns what Spark counted into the rows that users read."""
 
+    catalogue: Catalogue
+    counts: ReviewCounts
 
-def summarise(mentions: DataFrame, catalogue: Catalogue) -> Answer:
-    """`mentions` has review_id, group, rating, date, text, score, kind and topic."""
-    keys = [topic.key for topic in catalogue.topics]
-    largest = mentions.where("group is not null").groupBy("group").agg(F.countDistinct("review_id").alias("size"))
-    groups = [row[0] for row in largest.orderBy(F.desc("size"), "group").take(MOST_GROUPS)]
-    rows = mentions.withColumns(
-        {
-            "number": (F.array_position(F.array(*map(F.lit, keys)), F.col("topic")) - 1).cast("int"),
-            # Null stands for all the groups together.
-            "groups": F.when(F.col("group").isin(groups), F.array(F.lit(None), "group")).otherwise(
-                F.array(F.lit(None))
-            ),
+    def summary(self, level: str) -> list[Row]:
+        """Return a row for each group and each topic, or each theme, with the commonest complaint first."""
+        return [self._summary_row(subject) for subject in self._subjects(level)]
+
+    def trend(self) -> list[Row]:
+        """Return a row for each topic, group and period in which that group has reviews."""
+        rows = []
+        starts = self.counts.starts()
+        for subject in self._subjects("topic"):
+            for start in starts:
+                all_reviews = self.counts.in_period(_whole_group(subject), start)["reviews"]
+                if all_reviews:
+                    figures = _figures(self.counts.in_period(subject, start), all_reviews)
+                    rows.append({**self._about(subject), "period": start, **figures})
+        return rows
+
+    def alerts(self) -> list[Row]:
+        """Return the rises in a topic's complaints: the newest first, and of those the largest."""
+        starts = self.counts.starts()
+        series = {}
+        for subject in self._subjects("topic"):
+            complaints = [self.counts.in_period(subject, start)["complaints"] for start in starts]
+            all_reviews = [self.counts.in_period(_whole_group(subject), start)["reviews"] for start in starts]
+            series[subject] = (np.array(complaints), np.array(all_reviews))
+        alerts = sorted(find_alerts(series), key=lambda alert: (-alert.period, alert.expected - alert.complaints))
+        return [
+            self._about(alert.series)
+            | {"period": starts[alert.period], "complaints": alert.complaints, "expected": alert.expected}
+            for alert in alerts
+        ]
+
+    def write(self, folder: Location) -> None:
+        """Write `summary/`, `themes/` and `trend/` in that folder."""
+        write_parquet(pa.Table.from_pylist(self.summary("topic"), _SUMMARY_SCHEMA), folder / "summary/part-0.parquet")
+        write_parquet(pa.Table.from_pylist(self.summary("theme"), _SUMMARY_SCHEMA), folder / "themes/part-0.parquet")
+        write_parquet(pa.Table.from_pylist(self.trend(), _TREND_SCHEMA), folder / "trend/part-0.parquet")
+
+    def _subjects(self, level: str) -> list[Subject]:
+        """Return each topic, or each theme, in all the groups together and then in each, by falling complaints."""
+        size = len(self.catalogue.topics) if level == "topic" else len(themes_of(self.catalogue))
+        complaints = [self.counts.total(Subject(level, number, ALL_GROUPS))["complaints"] for number in range(size)]
+        numbers = sorted(range(size), key=lambda number: -complaints[number])
+        groups = [ALL_GROUPS, *range(len(self.counts.groups.names))]
+        return [Subject(level, number, group) for number in numbers for group in groups]
+
+    def _about(self, subject: Subject) -> Row:
+        """Return the columns that say what a row is about. A theme's row has no `topic`."""
+        group = None if subject.group == ALL_GROUPS else self.counts.groups.names[subject.group] or BLANK_GROUP
+        if subject.level == "theme":
+            return {"topic": None, "name": themes_of(self.catalogue)[subject.number], "group": group}
+        topic = self.catalogue.topics[subject.number]
+        return {"topic": topic.key, "name": topic.name, "group": group}
+
+    def _summary_row(self, subject: Subject) -> Row:
+        about = self._about(subject)
+        all_reviews = self.counts.total(_whole_group(subject))["reviews"]
+        return {
+            **about,
+            **_figures(self.counts.total(subject), all_reviews),
+            **_with_interval("star_cost", self.counts.costs.get(subject)),
+            "quotes": self.counts.quotes.get(subject, []),
+            "theme": about["name"] if subject.level == "theme" else self.catalogue.topics[subject.number].theme,
         }
-    )
-    by_kind = {name: f"kind = '{name[:-1]}'" for name in COUNTS[1:]}
-    sets = [
-        F.expr(f"collect_set(if({kind}, number, null)) as {name}")
-        for name, kind in {"reviews": "true", **by_kind}.items()
-    ]
-    reviews = rows.groupBy("review_id", "groups", "rating", "date").agg(*sets).drop("review_id")
-    with held(reviews):
-        dated = reviews.selectExpr("count(date)", Periods.USUAL_DAYS).collect()[0]
-        periods = Periods.choose(dated[0], dated[1], most=36, reviews_each=50)
-        placed = reviews.select("*", F.explode("groups").alias("group"), periods.start().alias("period"))
-        raised = placed.withColumn("number", F.explode(F.array_append("reviews", _ALL)))
-        counted = raised.groupBy("number", "group", "period").agg(
-            F.count("*"), *(F.count_if(F.array_contains(name, F.col("number"))) for name in COUNTS[1:])
-        )
-        cells = {tuple(row[:3]): np.array(row[3:]) for row in counted.collect()}
-        costs = _star_costs(placed.where("rating is not null").select("group", "rating", "complaints"), len(keys))
-
-    totals: dict[tuple[int, Group], Any] = defaultdict(lambda: np.zeros(len(COUNTS), dtype=int))
-    for (number, group, _), counts in cells.items():
-        totals[number, group] += counts
-    quotes, starts, nothing = (
-        _quotes(rows, catalogue),
-        sorted({cell[2] for cell in cells} - {None}),
-        np.zeros(len(COUNTS), dtype=int),
-    )
-    summary, trend, series = [], [], {}
-    for number in sorted(range(len(keys)), key=lambda number: -totals[number, None][1]):
-        for group in (None, *groups):
-            about = {"topic": keys[number], "name": catalogue.topics[number].name, "group": group}
-            cost = dict(
-                zip(("star_cost", "star_cost_low", "star_cost_high"), costs[group][number] or [None] * 3, strict=True)
-            )
-            figures = _figures(totals[number, group], totals[_ALL, group][0])
-            summary.append({**about, **figures, **cost, "quotes": quotes.get((number, group), [])})
-            own, volumes = ([cells.get((each, group, start), nothing) for start in starts] for each in (number, _ALL))
-            series[tuple(about.items())] = np.array([each[1] for each in own]), np.array([each[0] for each in volumes])
-            by_period = zip(starts, own, volumes, strict=True)
-            trend += [
-                {**about, "period": start, **_figures(each, total[0])} for start, each, total in by_period if total[0]
-            ]
-    alerts = [
-        {
-            **dict(alert.series),
-            "period": starts[alert.period],
-            "complaints": alert.complaints,
-            "expected": alert.expected,
-        }
-        for alert in sorted(find_alerts(series), key=lambda alert: (-alert.period, alert.expected - alert.complaints))
-    ]
-    return Answer(summary, trend, alerts, periods.unit)
 
 
-def _figures(counts: Any, all_reviews: int) -> dict[str, Any]:
-    complaints, total = int(counts[1]), int(all_reviews)
-    low, high = share_interval(complaints, total)
-    shares = {"complaint_share": complaints / total, "complaint_share_low": low, "complaint_share_high": high}
-    return {**dict(zip(COUNTS, counts.tolist(), strict=True)), "all_reviews": total, **shares}
+def write_parquet(table: pa.Table, file: Location) -> None:
+    """Write a table as one Parquet file, which appears whole or not at all."""
+    with file.writing() as stream:
+        pq.write_table(table, stream)
 
 
-def _star_costs(rated: DataFrame, topics: int) -> dict[Group, list[tuple[float, float, float] | None]]:
-    """Two passes, each bringing one small matrix for each group to the driver."""
-    sums = _sum_by_group(rated, topics, lambda _, rows, ratings: np.vstack([rows.T @ rows, ratings @ rows]))
-    models = {group: CostModel.fit(total[:-1], total[-1]) for group, total in sums.items()}
-    scatters = _sum_by_group(rated, topics, lambda group, rows, ratings: models[group].scatter(rows, ratings))
-    return defaultdict(
-        lambda: [None] * topics, {group: model.costs(scatters[group]) for group, model in models.items()}
-    )
+def _whole_group(subject: Subject) -> Subject:
+    """Return the subject under which all the reviews of this one's group are counted."""
+    return subject._replace(number=EVERY_REVIEW)
 
 
-def _sum_by_group(
-    rated: DataFrame, topics: int, part: Callable[[Group, Floats, Floats], Floats]
-) -> dict[Group, Floats]:
-    def add_up(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        sums: dict[Group, Any] = defaultdict(int)
-        for batch in batches:
-            groups, rows = np.array(batch["group"].to_pylist()), design(batch["complaints"].to_pylist(), topics)
-            for group in set(groups.tolist()):
-                sums[group] += part(group, rows[groups == group], batch["rating"].to_numpy()[groups == group])
-        packed = pa.array([total.tobytes() for total in sums.values()], pa.binary())
-        yield pa.record_batch({"group": pa.array([*sums], pa.string()), "sum": packed})
-
-    totals: dict[Group, Any] = defaultdict(int)
-    few = rated.coalesce(min(32, task_slots(rated.sparkSession)))
-    for group, packed in few.mapInArrow(add_up, "group string, sum binary").toLocalIterator():
-        totals[group] += np.frombuffer(packed).reshape(-1, topics + 1)
-    return totals
+def _figures(counts: Counter[str], all_reviews: int) -> Row:
+    share = estimate_share(counts["complaints"], all_reviews) if all_reviews else None
+    own_counts = {name: counts[name] for name in _COUNTS}
+    return {**own_counts, "all_reviews": all_reviews, **_with_interval("complaint_share", share)}
 
 
-def _quotes(rows: DataFrame, catalogue: Catalogue) -> dict[tuple[int, Group], list[str]]:
-    """Of the complaints and requests that make good quotes, the lowest-scoring."""
-    raised = rows.where(f"number is not null and {RAISED}").select("*", F.explode("groups").alias("of"))
-    raised = raised.withColumn("unfit", unfitness("text", {topic.key: topic.name for topic in catalogue.topics}))
-    distinct = raised.groupBy("number", "of", "unfit", F.expr(f"left(text, {QUOTE_CHARS}) as quote")).agg(
-        F.expr("min(score) as score")
-    )
-    place = "row_number() over (partition by number, `of` order by unfit, score, quote)"
-    quotes = defaultdict(list)
-    for row in sorted(
-        distinct.withColumn("place", F.expr(place)).where(F.col("place") <= QUOTES).collect(),
-        key=lambda row: row["place"],
-    ):
-        quotes[row["number"], row["of"]].append(row["quote"])
-    return quotes
+def _with_interval(name: str, estimate: Estimate | None) -> Row:
+    """Return an estimate as the columns NAME, NAME_low and NAME_high, which are null if there is none."""
+    return dict(zip((name, f"{name}_low", f"{name}_high"), estimate or (None, None, None), strict=True))

@@ -1,13 +1,17 @@
-"""Reading and writing topics.yaml, which people edit."""
+"""Reading and writing topics.yaml. People edit it, so gicf changes only what it must and keeps their comments."""
 
-from typing import Any
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, Self
 
-import yaml
 from pydantic import ValidationError
+from ruamel.yaml.comments import CommentedMap, CommentedSeq
+from ruamel.yaml.error import YAMLError
 
 from gicf_core.errors import InputError
 from gicf_core.topics.catalogue import FORMAT_VERSION, Catalogue
 from gicf_jobs.sources.small_tables import read_small_text
+from gicf_jobs.topics.commented_yaml import as_node, dump, keeping_comments_below, parse, plain_yaml, wrap_in_mapping
 
 CATALOGUE_FILE = "topics.yaml"
 _HEADING = """# Rename, delete or add topics. A new one needs only a name. To merge two, put their examples under one.
@@ -15,27 +19,134 @@ _HEADING = """# Rename, delete or add topics. A new one needs only a name. To me
 """
 
 
+@dataclass(frozen=True)
+class TopicsFile:
+    """A topics file's text, and the catalogue that it holds."""
+
+    text: str
+    catalogue: Catalogue
+
+    @classmethod
+    def read(cls, path: str) -> Self:
+        """Read the file, or raise an InputError that says where its mistake is."""
+        text = read_small_text(path)
+        return cls(text, _validated(_parsed(text, path), path))
+
+    def updated(self, catalogue: Catalogue) -> bytes:
+        """Return this file changed to hold `catalogue`, which has this file's topics first and may add others."""
+        if catalogue == self.catalogue:
+            return self.text.encode()
+        document = parse(self.text)
+        if document.fa.flow_style():  # It is JSON, which has no comments to keep.
+            return as_yaml(catalogue)
+        old = _as_values(self.catalogue)
+        new = _as_values(catalogue)
+        _update_topics(document["topics"], old.pop("topics"), new.pop("topics"))
+        _update_mapping(document, old, new)
+        return dump(document)
+
+
 def read_catalogue(path: str) -> Catalogue:
     """Return the topics that a file holds, or raise an InputError that says where its mistake is."""
+    return TopicsFile.read(path).catalogue
+
+
+def as_yaml(catalogue: Catalogue) -> bytes:
+    """Return the content of a new topics file that holds the catalogue."""
+    return (_HEADING + plain_yaml(_as_values(catalogue))).encode()
+
+
+def without_quotes(path: str, is_erased: Callable[[str], bool]) -> bytes | None:
+    """Return the file without the examples and descriptions that `is_erased` picks, or None if it has none such."""
+    document = _parsed(read_small_text(path), path)
+    before = dump(document)
+    for topic in document["topics"]:
+        if isinstance(topic, CommentedMap):
+            for key in {"description", "examples", "counter_examples"} & topic.keys():
+                _erase(topic, key, is_erased)
+    if "no_topic" in document:
+        _erase(document, "no_topic", is_erased)
+    after = dump(document)
+    return after if after != before else None
+
+
+def _erase(parent: Any, key: str | int, is_erased: Callable[[str], bool]) -> None:
+    """Erase from `parent[key]`, which is a text or a list of texts or of lists.
+
+    A text is blanked. The blanks of a list are then removed, except those to which the library has tied a comment.
+    """
+    value = parent[key]
+    if isinstance(value, str) and is_erased(value):
+        parent[key] = ""
+    elif isinstance(value, CommentedSeq):
+        for index in reversed(range(len(value))):
+            _erase(value, index, is_erased)
+            if value[index] == "" and index not in value.ca.items:
+                del value[index]
+
+
+def _parsed(text: str, path: str) -> CommentedMap:
     try:
-        # BaseLoader keeps every value as text, so that a topic named `no` or an id of `007` survives.
-        written: Any = yaml.load(read_small_text(path), yaml.BaseLoader)
-        if not isinstance(written, dict) or not isinstance(written.get("topics"), list):
-            raise InputError(f"{path} must hold `topics:`, and under it a list such as `- name: login`.")
-        if written.get("format_version", "1") != str(FORMAT_VERSION):
-            raise InputError(f"{path} has format version {written['format_version']}. Upgrade gicf.")
-        topics = [{"name": each} if isinstance(each, str) else each for each in written["topics"]]
-        return Catalogue.model_validate({key: value for key, value in written.items() if value} | {"topics": topics})
-    except yaml.YAMLError as error:
+        document = parse(text)
+    except YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         raise InputError(f"{path} is not valid YAML" + (f" at line {mark.line + 1}." if mark else ".")) from None
+    if not isinstance(document, CommentedMap) or not isinstance(document.get("topics"), list):
+        raise InputError(f"{path} must hold `topics:`, and under it a list such as `- name: login`.")
+    return document
+
+
+def _validated(document: CommentedMap, path: str) -> Catalogue:
+    if document.get("format_version", "1") != str(FORMAT_VERSION):
+        raise InputError(f"{path} has format version {document['format_version']}. Upgrade gicf.")
+    values = _without_blanks(document)
+    values["topics"] = [{"name": topic} if isinstance(topic, str) else topic for topic in values["topics"]]
+    try:
+        return Catalogue.model_validate(values)
     except ValidationError as error:
         first = error.errors()[0]
         place = " ".join(str(part + 1) if isinstance(part, int) else part for part in first["loc"])
         raise InputError(f"{path}: {place or 'topics'}: {first['msg'].removeprefix('Value error, ')}.") from None
 
 
-def as_yaml(catalogue: Catalogue) -> bytes:
-    """Return the content of a topics file that holds the catalogue."""
-    listed = yaml.safe_dump(catalogue.model_dump(exclude_none=True), allow_unicode=True, sort_keys=False, width=1_000)
-    return (_HEADING + listed).encode()
+def _without_blanks(value: Any) -> Any:
+    """Return a parsed value as plain dicts, lists and strings. A blank, such as a bare `examples:`, is left out."""
+    if isinstance(value, dict):
+        return {str(key): _without_blanks(each) for key, each in value.items() if each != ""}
+    if isinstance(value, list):
+        return [_without_blanks(each) for each in value if each != ""]
+    return str(value)
+
+
+def _as_values(catalogue: Catalogue) -> dict[str, Any]:
+    """Return what a file says of the catalogue. Fields that are empty are left out."""
+    return {"format_version": FORMAT_VERSION, **catalogue.model_dump(exclude_defaults=True)}
+
+
+def _update_topics(written: CommentedSeq, old: list[dict[str, Any]], new: list[dict[str, Any]]) -> None:
+    """Change the written list, which holds the `old` topics, so that it holds the `new` ones."""
+    written.fa.set_block_style()
+    places = [place for place, topic in enumerate(written) if topic != ""]
+    for place, old_topic, new_topic in zip(places, old, new, strict=False):
+        if new_topic != old_topic:
+            if isinstance(written[place], str):
+                wrap_in_mapping(written, place, "name")
+            _update_mapping(written[place], old_topic, new_topic)
+    for topic in new[len(old) :]:
+        with keeping_comments_below(written):
+            written.append(as_node(topic))
+
+
+def _update_mapping(written: CommentedMap, old: Mapping[str, Any], new: Mapping[str, Any]) -> None:
+    """Change the written mapping, which holds the `old` values, so that it holds the `new` ones."""
+    for key in old.keys() - new.keys():
+        del written[key]
+    for key, value in new.items():
+        earlier = old.get(key)
+        if value == earlier:
+            continue
+        if isinstance(written.get(key), CommentedSeq) and earlier and value[: len(earlier)] == earlier:
+            written[key].extend(as_node(value[len(earlier) :]))  # The comments among its entries stay.
+        else:
+            with keeping_comments_below(written):
+                written[key] = as_node(value)

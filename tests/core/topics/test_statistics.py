@@ -2,9 +2,8 @@
 
 import numpy as np
 import pytest
-from scipy.stats import binomtest
 
-from gicf_core.topics.statistics import CostModel, find_alerts, share_interval
+from gicf_core.topics.statistics import CostModel, estimate_share, find_alerts
 
 
 def history(rng, tripled=None):
@@ -54,6 +53,8 @@ def test_topics_that_cannot_be_told_apart_have_no_cost():
     assert model.costs(model.scatter(rows, ratings)) == [None] * 3
 
 
-@pytest.mark.parametrize("count", [0, 7, 40])
-def test_the_share_has_wilsons_interval(count):
-    assert share_interval(count, 40) == pytest.approx(binomtest(count, 40).proportion_ci(method="wilson"), abs=1e-4)
+@pytest.mark.parametrize(
+    ("count", "total", "low", "high"), [(81, 263, 0.2553, 0.3662), (0, 20, 0, 0.1611), (29, 29, 0.8830, 1)]
+)
+def test_the_share_has_wilsons_interval(count, total, low, high):
+    assert estimate_share(count, total) == pytest.approx((count / total, low, high), abs=1e-4)

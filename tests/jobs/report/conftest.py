@@ -72,6 +72,7 @@ def shop_report(gicf, write_scores):
         reviews.append(("kettle", 5, first + timedelta(days=12 * number), sentences))
     for number in range(20):
         sentences = [(BOILERPLATE.format(number), 0.2), ("Stopped working.", 0.05), ("Lovely shade.", 0.8)]
+        sentences.append((f"It is model {chr(97 + number)}.", 0.5))  # Without this they would be copies.
         reviews.append(("lamp", 1, first + timedelta(days=18 * number), sentences))
     reviews.append(("<b>odd</b>", 4, datetime(2024, 6, 1, tzinfo=UTC), [(HOSTILE, 0.01), (FORMULA, 0.02)]))
     reviews.append((None, None, None, [("Nobody rated or dated this one.", 0.7)]))

@@ -7,7 +7,7 @@ import pytest
 from deltalake import DeltaTable, write_deltalake
 
 from gicf_core.errors import InputError
-from gicf_jobs.report.counts import MOST_GROUPS, MOST_PERIODS
+from gicf_jobs.inference.groups import MOST_GROUPS
 from gicf_jobs.tracking.runs import connect
 
 
@@ -20,7 +20,7 @@ def test_the_counts_cover_every_review(shop_report, read_content):
     content = read_content(shop_report)
     assert content["groups"] == ["kettle", "lamp", None, "<b>odd</b>"]
     assert (content["scale"], content["unit"]) == ([1, 5], "month")
-    assert [total(content, name) for name in ("reviews", "negative", "neutral", "positive")] == [52, 52, 30, 51]
+    assert [total(content, name) for name in ("reviews", "negative", "neutral", "positive")] == [52, 52, 50, 51]
     assert total(content, "with_complaint", side="positive") == 11
     assert total(content, "with_praise", side="negative", group=1) == 20
     assert total(content, "reviews", period="2024-01-01") == 5
@@ -34,19 +34,18 @@ def test_phrases_count_reviews_and_leave_out_boilerplate(shop_report, read_conte
     assert not [text for text in phrases if "voucher" in text or "resell" in text or "boils" in text]
 
 
-def test_an_unchanged_report_is_logged_but_not_made_again(gicf, shop_report):
+def test_an_unchanged_report_is_not_made_again(gicf, shop_report):
     summary = gicf("report", "--scores", shop_report.parent / "scores", "--output", shop_report, "--by", "Product")
     assert "seconds.report" not in connect().get_run(summary["run_id"]).data.metrics
-    assert [file.path for file in connect().list_artifacts(summary["run_id"])] == ["report.html"]
 
 
-def test_run_writes_and_logs_the_report_with_the_models_quality(paper_run, read_content):
+def test_run_writes_the_report_with_the_models_quality(paper_run, read_content):
     workdir, summary = paper_run
     content = read_content(workdir / "report.html")
     assert (content["by"], total(content, "reviews")) == ("product", 320)
     measured = connect().get_run(summary["run_id"]).data.metrics["validation.balanced_accuracy"]
     assert content["quality"]["sets"][0]["figures"]["balanced_accuracy"][0] == measured
-    assert "report.html" in [file.path for file in connect().list_artifacts(summary["run_id"])]
+    assert "report.html" not in [file.path for file in connect().list_artifacts(summary["run_id"])]
 
 
 def test_a_delta_table_without_ratings_or_dates_is_read_as_it_stands(gicf, write_scores, read_content, tmp_path):
@@ -72,7 +71,7 @@ def test_a_large_table_on_an_odd_scale_gives_a_bounded_page(gicf, write_scores, 
     assert (len(content["groups"]), content["all_groups"], total(content, "reviews")) == (MOST_GROUPS, 900, 6_001)
     assert (content["scale"], total(content, "reviews", side="middle")) == ([-3, 3], 857)
     periods = {row[1] for row in content["cells"]["rows"]} - {None}
-    assert min(periods) == "2020-01-01" and 20 < len(periods) <= MOST_PERIODS
+    assert (content["unit"], min(periods), len(periods)) == ("quarter", "2020-01-01", 14)
     assert len(content["reviews"]) < 2_500 and (tmp_path / "report.html").stat().st_size < 1_000_000
 
 

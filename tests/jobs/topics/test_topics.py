@@ -1,86 +1,108 @@
 """On a tiny encoder with random weights, which tells subjects apart by their words alone."""
 
 import csv
-import random
+import json
+import re
 import shutil
-from datetime import UTC, datetime
+import threading
+import time
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-import yaml
 from deltalake import DeltaTable
 from playwright.sync_api import expect, sync_playwright
 
 from gicf_core.errors import InputError
 from gicf_jobs.tracking.runs import connect
 
-HOSTILE = "=1+1</script><img src=x onerror=alert(1)>"
-SUBJECTS = {"battery": "battery charge drains", "delivery": "parcel delivery late", "noise": "fan motor noise"}
-COSTS = {"battery": 2, "delivery": 1, "noise": 0}
-FILLERS = ["so", "very", "again", "always", "really", "now", "too", "just"]
+REVIEWS = 1_201
+"""The advert counts once."""
 
 
-@pytest.fixture(scope="module")
-def scores(tmp_path_factory):
-    """1,200 reviews of two shops over a year. In December, the second shop's deliveries go wrong."""
-    rng, rows = random.Random(0), []
-    for number in range(1_200):
-        month, shop = number // 100 + 1, ["north", HOSTILE][number % 2]
-        chances = {"battery": 0.3, "delivery": 0.8 if (month, shop) == (12, HOSTILE) else 0.1, "noise": 0.1}
-        raised = [name for name, chance in chances.items() if rng.random() < chance]
-        texts = [f"{SUBJECTS[name]} {SUBJECTS[name]} {rng.choice(FILLERS)}" for name in raised for _ in range(2)]
-        for index, text in enumerate([*texts, "Avoid!"]):
-            row = {"review_id": str(number), "sentence_index": index, "start_offset": 0, "sentence": text, "score": 0.1}
-            row |= {
-                "label": "negative",
-                "review_score": 0.1,
-                "model_id": "abc",
-                "rating": 5.0 - sum(map(COSTS.get, raised)),
-            }
-            rows.append(row | {"review_date": datetime(2025, month, 15, tzinfo=UTC), "shop": shop})
-    (folder := tmp_path_factory.mktemp("topics") / "scores").mkdir()
-    pq.write_table(pa.Table.from_pylist(rows), folder / "part-0.parquet")
-    (folder / "_SUCCESS").touch()
-    return folder
-
-
-@pytest.fixture(scope="module")
-def catalogue(scores, tiny_encoder):
-    topics = [{"id": key, "name": f"{HOSTILE} {key}", "examples": [words]} for key, words in SUBJECTS.items()]
-    (file := scores.parent / "mine.yaml").write_text(yaml.safe_dump({"encoder": str(tiny_encoder), "topics": topics}))
-    return file
-
-
-@pytest.fixture(scope="module")
-def counted(gicf, scores, catalogue):
-    output = scores.parent / "counted"
-    return output, gicf("topics", "--scores", scores, "--output", output, "--by", "shop", "--topics", catalogue)
-
-
-def test_reviews_are_counted_costed_and_watched(counted, scores):
+def test_reviews_are_counted_and_costed_and_copies_count_once(counted, scores, shops):
     output, result = counted
     mentions = pq.read_table(output / "mentions").to_pandas()
     assert len(mentions) == pq.read_table(scores).num_rows
-    assert mentions["topic"].isna().tolist() == (mentions["sentence"] == "Avoid!").tolist()
+    complaints = mentions[mentions["kind"] == "complaint"]
+    assert complaints["topic"].isna().tolist() == (complaints["sentence"] == "Avoid!").tolist()
+    originals = mentions[~mentions["review_id"].between("advert-01", "advert-99")]
     for topic in result["topics"]:
-        own = mentions[mentions["sentence"].str.startswith(SUBJECTS[topic["topic"]])]
-        assert topic["complaints"] == own["review_id"].nunique() == round(1_200 * topic["complaint_share"])
-        assert topic["star_cost"] == pytest.approx(COSTS[topic["topic"]], abs=1e-6)
+        own = originals[originals["sentence"].str.lower().str.startswith(shops.subjects[topic["topic"]])]
+        assert topic["complaints"] == own["review_id"].nunique() == round(REVIEWS * topic["complaint_share"])
+        assert topic["star_cost"] == pytest.approx(shops.costs[topic["topic"]], abs=1e-6)
         assert topic["quotes"] and set(topic["quotes"]) <= set(own["sentence"])
-    alerts = {(alert["topic"], alert["group"], alert["period"]) for alert in result["alerts"]}
-    assert alerts == {("delivery", group, "2025-12-01") for group in (None, HOSTILE)}
-    assert connect().get_run(result["run_id"]).data.metrics["topics.alerts"] == 2
-    assert (pq.read_table(output / "summary").num_rows, pq.read_table(output / "trend").num_rows) == (9, 108)
+    assert result["copies_set_aside"] == 99
+    assert mentions[~mentions["is_copy"]].index.equals(originals.index)
 
 
-def test_found_topics_are_the_subjects_and_an_edit_is_never_lost(gicf, scores, tiny_encoder, tmp_path):
+def test_a_real_rise_is_an_alert_and_copies_are_none(counted, shops):
+    alerts = {(alert["topic"], alert["group"], alert["period"]) for alert in counted[1]["alerts"]}
+    assert alerts == {("delivery", group, "2025-12-01") for group in (None, shops.hostile)}
+
+
+def test_spellings_of_a_group_are_one_group(counted, shops):
+    summary = pq.read_table(counted[0] / "summary").to_pylist()
+    assert {row["group"]: row["all_reviews"] for row in summary} == {None: REVIEWS, "North": 601, shops.hostile: 600}
+    assert (len(summary), pq.read_table(counted[0] / "trend").num_rows) == (9, 108)
+
+
+def test_the_reports_figures_agree_with_the_topics(report, shops):
+    content = json.loads(re.search(r'application/json">(.*?)</script>', report[0].read_text(), re.DOTALL)[1])
+    cells = [dict(zip(content["cells"]["columns"], row, strict=True)) for row in content["cells"]["rows"]]
+    assert content["groups"] == ["North", shops.hostile]
+    assert sum(cell["reviews"] for cell in cells if cell["group"] == 0) == 601
+    assert {row["all_reviews"] for row in content["topics"]["summary"] if row["group"] == 0} == {601}
+    assert content["copies"] == report[1]["copies_set_aside"] == 99
+    assert content["unit"] == content["topics"]["period"]
+
+
+def test_only_figures_go_to_mlflow_unless_the_user_asks(gicf, counted, report, scores, catalogue):
+    def uploaded(result):
+        return [file.path for file in connect().list_artifacts(result["run_id"])]
+
+    assert uploaded(counted[1]) == uploaded(report[1]) == []
+    assert connect().get_run(counted[1]["run_id"]).data.metrics["topics.alerts"] == 2
+    asking = ["--scores", scores, "--by", "shop", "--set", "mlflow.upload_report=true"]
+    assert uploaded(gicf("topics", *asking, "--output", counted[0], "--topics", catalogue)) == ["alerts.json"]
+    assert uploaded(gicf("report", *asking, "--output", report[0], "--topics", counted[0])) == ["report.html"]
+
+
+def test_comments_are_kept(counted):
+    written = (counted[0] / "topics.yaml").read_text()
+    assert "# Agreed with the support team\n" in written and "# Ask Sam\n- id: noise" in written
+
+
+def test_an_edit_saved_during_a_run_is_kept(gicf, counted, scores, tmp_path):
+    output = shutil.copytree(counted[0], tmp_path / "topics")
+    file = output / "topics.yaml"
+    edited = file.read_text() + "- name: hidden fees\n"
+
+    def save_once_the_work_has_begun():
+        deadline = time.monotonic() + 60
+        while not list(output.glob(".staging-*")) and time.monotonic() < deadline:
+            time.sleep(0.01)
+        file.write_text(edited)
+
+    editor = threading.Thread(target=save_once_the_work_has_begun)
+    editor.start()
+    gicf("topics", "--scores", scores, "--output", output, "--topics", file)
+    editor.join()
+    assert file.read_text() == edited
+    with pytest.raises(InputError, match="was edited"):
+        gicf("topics", "--scores", scores, "--output", output)
+
+
+def test_found_topics_are_the_subjects_and_an_edit_is_never_lost(gicf, scores, shops, tiny_encoder, tmp_path):
     command = ["topics", "--scores", scores, "--output", tmp_path, "--set", f"topics.encoder={tiny_encoder}"]
     found = gicf(*command, "--count", "3")["topics"]
     owners = [
-        key for topic in found for key, words in SUBJECTS.items() if set(topic["name"].split()) & set(words.split())
+        key
+        for topic in found
+        for key, words in shops.subjects.items()
+        if set(topic["name"].split()) & set(words.split())
     ]
-    assert sorted(owners) == sorted(SUBJECTS)
+    assert sorted(owners) == sorted(shops.subjects)
 
     file = tmp_path / "topics.yaml"
     file.write_text(file.read_text().replace(f"name: {found[0]['name']}", "name: Power"))
@@ -94,8 +116,8 @@ def test_found_topics_are_the_subjects_and_an_edit_is_never_lost(gicf, scores, t
         gicf(*command)
 
 
-def test_a_changed_file_reassigns_a_table_without_scoring_it_again(gicf, paper_model, catalogue, tmp_path):
-    rows = [{"review_id": key, "text": words} for key, words in SUBJECTS.items()]
+def test_a_changed_file_reassigns_a_table_without_scoring_it_again(gicf, paper_model, catalogue, shops, tmp_path):
+    rows = [{"review_id": key, "text": words} for key, words in shops.subjects.items()]
     pq.write_table(pa.Table.from_pylist(rows), source := tmp_path / "in.parquet")
     common = ["--model", paper_model, "--input", source, "--unit", "clause"]
     rescore = ["rescore", *common, "--output", tmp_path / "table", "--mode", "snapshot"]
@@ -105,10 +127,10 @@ def test_a_changed_file_reassigns_a_table_without_scoring_it_again(gicf, paper_m
 
     gicf("score", *common, "--output", tmp_path / "scores", "--topics", catalogue)
     gicf(*rescore, "--topics", catalogue)
-    assert topics(pq.read_table(tmp_path / "scores")) == {key: key for key in SUBJECTS}
+    assert topics(pq.read_table(tmp_path / "scores")) == {key: key for key in shops.subjects}
     (changed := tmp_path / "changed.yaml").write_text(catalogue.read_text().replace("id: noise", "id: sound"))
     assert gicf(*rescore, "--topics", changed)["reviews_scored"] == 0
-    assert topics(pa.table(DeltaTable(tmp_path / "table").scan())) == {key: key for key in SUBJECTS} | {
+    assert topics(pa.table(DeltaTable(tmp_path / "table").scan())) == {key: key for key in shops.subjects} | {
         "noise": "sound"
     }
     assert gicf(*rescore, "--topics", changed)["table_version"] == 1
@@ -116,18 +138,10 @@ def test_a_changed_file_reassigns_a_table_without_scoring_it_again(gicf, paper_m
         gicf(*rescore)
 
 
-def test_a_run_without_its_topic_encoder_still_succeeds(gicf, paper_run, sample_reviews, tmp_path, capsys):
-    work = shutil.copytree(paper_run[0], tmp_path / "work")
-    options = ["--preset", "paper", "--input", sample_reviews, "--workdir", work, "--by", "product"]
-    assert "topics" not in gicf("run", *options, "--set", f"topics.encoder={tmp_path}")
-    assert "goes on without topics" in capsys.readouterr().err
-
-
 @pytest.mark.slow
 @pytest.mark.parametrize("width", [1280, 360])
-def test_the_report_opens_with_the_answer_and_text_stays_text(gicf, counted, scores, width):
-    report, trouble = scores.parent / "report.html", []
-    gicf("report", "--scores", scores, "--topics", counted[0], "--output", report)
+def test_the_report_opens_with_the_answer_and_text_stays_text(report, shops, width):
+    trouble = []
     if not (chromium := shutil.which("chromium")):
         pytest.skip("Chromium is not on PATH")
     with sync_playwright() as playwright:
@@ -135,14 +149,14 @@ def test_the_report_opens_with_the_answer_and_text_stays_text(gicf, counted, sco
         page = browser.new_context(offline=True, viewport={"width": width, "height": 800}).new_page()
         for event in ("console", "pageerror", "dialog"):
             page.on(event, lambda found: trouble.append(found))
-        page.goto(report.as_uri())
+        page.goto(report[0].as_uri())
         first = page.locator("#problems details").first
-        expect(first.locator(".name > bdi")).to_have_text(f"{HOSTILE} battery")
+        expect(first.locator(".name > bdi")).to_have_text(f"{shops.hostile} battery")
         expect(first.locator(".cost strong")).to_have_text("−2.0 stars")
         first.locator("summary").click()
         first.get_by_role("button", name="in its review").first.click()
         expect(first.locator(".sentence").last).to_have_text("Avoid!")
-        expect(page.locator("#alerts")).to_contain_text(f"delivery in {HOSTILE}, Dec 2025")
+        expect(page.locator("#alerts")).to_contain_text(f"delivery in {shops.hostile}, Dec 2025")
         expect(page.locator("#comparison th button")).to_have_count(2)
         expect(page.locator("main img, main script")).to_have_count(0)
         assert page.evaluate("document.documentElement.scrollWidth") == width
@@ -151,8 +165,8 @@ def test_the_report_opens_with_the_answer_and_text_stays_text(gicf, counted, sco
         with open(download.value.path(), encoding="utf-8-sig", newline="") as file:
             saved = list(csv.DictReader(file))
         assert (saved[0]["name"], {row["group"] for row in saved}) == (
-            f"'{HOSTILE} battery",
-            {"", "north", f"'{HOSTILE}"},
+            f"'{shops.hostile} battery",
+            {"", "North", f"'{shops.hostile}"},
         )
         page.fill("#search", "parcel")
         expect(page.locator("#problems details")).to_have_count(1)

@@ -1,10 +1,12 @@
+import re
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gicf_core.errors import InputError
 from gicf_core.topics.catalogue import Catalogue, Topic
-from gicf_jobs.topics.topics_file import as_yaml, read_catalogue
+from gicf_jobs.topics.topics_file import TopicsFile, as_yaml, read_catalogue, without_quotes
 
 
 def test_a_file_as_people_save_it(tmp_path):
@@ -23,6 +25,7 @@ def test_a_file_as_people_save_it(tmp_path):
         ("- login", "must hold `topics:`"),
         ("topics:\n- name: a\n\t- b", "line 3"),
         ("topics:\n- name: a\n- nme: b", "topics 2 name"),
+        ("topics:\n- name: a\n  name: b", "line 3"),
         ("topics: [a, a]", "two have the id or name 'a'"),
         ("format_version: 9\ntopics: [a]", "Upgrade gicf"),
     ],
@@ -39,3 +42,53 @@ def test_any_text_survives_the_file(tmp_path_factory, texts):
     catalogue = Catalogue(topics=[Topic(id="a", name=texts[0], examples=texts)], no_topic=[texts])
     (file := tmp_path_factory.getbasetemp() / "topics.yaml").write_bytes(as_yaml(catalogue))
     assert read_catalogue(str(file)) == catalogue
+
+
+COMMENTED = """# Agreed in May
+topics:  # in no order
+# About money
+- name: fees  # Sam's
+  examples:
+# About cards
+- cards  # a bare name
+# About logging in
+- id: 007
+  name: no
+  examples:
+  - I cannot log in.  # from a ticket
+  - It logs me out.
+  - Mine alone
+# The end
+"""
+
+
+def test_what_gicf_adds_leaves_every_comment_in_its_place(tmp_path):
+    (file := tmp_path / "topics.yaml").write_text(COMMENTED)
+    given = TopicsFile.read(str(file))
+    assert given.updated(given.catalogue) == COMMENTED.encode()
+
+    fees, cards, login = given.catalogue.topics
+    topics = [topic.model_copy(update={"examples": ["yes", "Too dear: # 1"]}) for topic in (fees, cards)]
+    changed = given.catalogue.model_copy(update={"topics": [*topics, login, Topic(name="new")], "ignore": ["zorbank"]})
+    file.write_bytes(given.updated(changed))
+    assert read_catalogue(str(file)) == changed
+    written = re.sub(" +", " ", file.read_text())
+    assert re.findall(r"# [A-Za-z].*", written) == re.findall(r"# [A-Za-z].*", COMMENTED)
+    assert "# About cards\n- name: cards # a bare name\n" in written
+    assert "# About logging in\n- id: 007\n name: no\n" in written
+
+
+@pytest.mark.parametrize("written", ['{"topics": [{"name": "a"}, "b"]}', "topics: [a, b]  # two"])
+def test_a_file_on_one_line_can_be_added_to(tmp_path, written):
+    (file := tmp_path / "topics.yaml").write_text(written)
+    changed = Catalogue(encoder="e", topics=[Topic(name="a", examples=["x, y"]), Topic(name="b"), Topic(name="c")])
+    file.write_bytes(TopicsFile.read(str(file)).updated(changed))
+    assert read_catalogue(str(file)) == changed
+
+
+def test_erasing_examples_keeps_the_comments_and_the_other_examples(tmp_path):
+    (file := tmp_path / "topics.yaml").write_text(COMMENTED)
+    assert without_quotes(str(file), lambda text: False) is None
+    file.write_bytes(without_quotes(str(file), lambda text: "log" in text))
+    assert [topic.examples for topic in read_catalogue(str(file)).topics] == [[], [], ["Mine alone"]]
+    assert re.findall("#.*", file.read_text()) == re.findall("#.*", COMMENTED)

@@ -7,8 +7,8 @@ const cells = content.cells.rows.map((row) =>
 );
 const reviewsByKey = new Map(content.reviews.map((review) => [review.key, review]));
 for (const review of content.reviews) {
-  review.sentences = Object.entries(review.sentences).map(([index, [score, label, text]]) => ({
-    review, index: Number(index), score, label, text,
+  review.sentences = Object.entries(review.sentences).map(([index, [score, label, text, rank]]) => ({
+    review, index: Number(index), score, label, text, rank,
   }));
 }
 const allSentences = content.reviews.flatMap((review) => review.sentences);
@@ -37,10 +37,8 @@ function total(chosen) {
 const totalWhere = (wanted) => total(cells.filter((cell) => inScope(cell) && wanted(cell)));
 
 function strongestFirst(sentences) {
-  const [shortest, longest] = content.readable_chars;
-  const merit = ({ text, score }) => (text.length >= shortest && text.length <= longest) + Math.abs(score - 0.5);
   const seen = new Set();
-  return [...sentences].sort((a, b) => merit(b) - merit(a)).filter(({ text }) => !seen.has(text) && seen.add(text));
+  return [...sentences].sort((a, b) => a.rank - b.rank).filter(({ text }) => !seen.has(text) && seen.add(text));
 }
 
 const matching = (wanted) => strongestFirst(allSentences.filter((each) => wanted(each) && matches(each)));

@@ -39,6 +39,7 @@ function describeScope() {
   const { reviews, sentences } = total(cells);
   const sampled = allSentences.length < sentences;
   return `${counted(sentences, "sentence")} from ${counted(reviews, "review")}, each scored from complaint to praise.` +
+    (content.copies ? ` Copies of a long review count once, which sets aside ${counted(content.copies, "review")}.` : "") +
     (sampled ? ` Counts cover them all; quotes, search and export cover ${whole(allSentences.length)}.` : "");
 }
 

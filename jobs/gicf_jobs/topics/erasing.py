@@ -1,0 +1,126 @@
+"""Erasing reviews' text from a topics folder, for `gicf forget`. It needs no Spark, and may be repeated."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import replace
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from gicf_jobs.base.drafts import drafting
+from gicf_jobs.base.outputs import Output
+from gicf_jobs.base.storage import Location
+from gicf_jobs.topics.editable_files import EditableFile, content_identity
+from gicf_jobs.topics.summary import write_parquet
+from gicf_jobs.topics.topics_file import CATALOGUE_FILE, without_quotes
+
+FEWEST_EXCERPT_CHARS = 25
+"""A shorter example, such as "hidden fees", may be the user's own words that a review happens to hold as well.
+A round number; not tuned."""
+_QUOTING_FIELDS = ("quotes", "examples", "counter_examples", "no_topic", "description")
+
+
+class ErasedTexts:
+    """The sentences and clauses of erased reviews, which can tell whether a quote was taken from them."""
+
+    def __init__(self, texts: Iterable[str]) -> None:
+        self._whole = {_plain(text) for text in texts}
+        self._joined = "\n".join(self._whole)
+
+    def hold(self, quote: str) -> bool:
+        """Say whether the quote is one of the texts, or a long part of one. Case and spacing do not count."""
+        plain = _plain(quote)
+        return plain in self._whole or (len(plain) >= FEWEST_EXCERPT_CHARS and plain in self._joined)
+
+
+def forget_in_topics(folder: Location, review_ids: Collection[str], erased_texts: Collection[str] = ()) -> None:
+    """Erase these reviews' rows and quotes from a topics folder, and keep the rest of what the user wrote there.
+
+    `erased_texts` are their sentences and clauses, as far as the caller knows them. The counts stay as they are until
+    the next run, which makes the folder again.
+    """
+    if Output.read(folder) is None:
+        return
+    with drafting(folder, "topics", {}):  # For its lock, and because it deletes the drafts of killed runs.
+        output = Output.read(folder)
+        assert output
+        ids = pa.array(list(review_ids), pa.string())
+        mentions = _existing(output.files_in("mentions"))
+        own_texts = {file: _texts_of(file, ids) for file in mentions}
+        erased = ErasedTexts([*erased_texts, *(text for texts in own_texts.values() for text in texts)])
+
+        _erase_from_record(_erase_from_topics_file(output, erased), erased)
+        for file in _existing(output.files_in("summary") + output.files_in("themes")):
+            _erase_quotes(file, erased)
+        # These go last: if the work is interrupted, they tell the next attempt what to look for.
+        for file in mentions:
+            if own_texts[file]:
+                rows = _read_parquet(file)
+                write_parquet(rows.filter(pc.invert(pc.is_in(rows["review_id"], ids))), file)
+
+
+def _plain(text: str) -> str:
+    return " ".join(text.casefold().split())
+
+
+def _existing(files: Iterable[Location]) -> list[Location]:
+    """Return the files that are there. The record of an interrupted run also lists some that never arrived."""
+    return [file for file in files if file.exists()]
+
+
+def _read_parquet(file: Location) -> pa.Table:
+    with file.open() as stream:
+        return pq.read_table(stream)
+
+
+def _texts_of(mentions: Location, review_ids: pa.Array) -> list[str]:
+    """Return the sentences or clauses that one file of mentions has of these reviews."""
+    rows = _read_parquet(mentions)
+    text_column = "clause" if "clause_index" in rows.column_names else "sentence"
+    texts: list[str] = rows.filter(pc.is_in(rows["review_id"], review_ids))[text_column].to_pylist()
+    return texts
+
+
+def _erase_from_topics_file(output: Output, erased: ErasedTexts) -> Output:
+    """Erase examples from topics.yaml, and return the output with a record by which that is no edit of the user's."""
+    while True:
+        file = EditableFile.read(output.location / CATALOGUE_FILE)
+        if file.content is None:
+            return output
+        content = without_quotes(str(file.location), erased.hold)
+        if content is None:
+            return output
+        if file.write_unless_saved_since(content):
+            break
+    if output.summary and output["written"] == content_identity(file.content):
+        return replace(output, summary=output.summary | {"written": content_identity(content)})
+    return output
+
+
+def _erase_from_record(output: Output, erased: ErasedTexts) -> None:
+    """Write the record without the quotes. In earlier releases its inputs also held a copy of the topics file."""
+    inputs = _without_erased(output.inputs, erased)
+    replace(output, inputs=inputs, summary=_without_erased(output.summary, erased)).write()
+
+
+def _without_erased(value: Any, erased: ErasedTexts, is_quoting: bool = False) -> Any:
+    """Return a JSON value without the erased texts that it has, at any depth, under one of the `_QUOTING_FIELDS`."""
+
+    def is_erased(entry: object) -> bool:
+        return isinstance(entry, str) and erased.hold(entry)
+
+    if isinstance(value, dict):
+        return {key: _without_erased(entry, erased, key in _QUOTING_FIELDS) for key, entry in value.items()}
+    if isinstance(value, list):
+        kept = [entry for entry in value if not (is_quoting and is_erased(entry))]
+        return [_without_erased(entry, erased, is_quoting) for entry in kept]
+    return None if is_quoting and is_erased(value) else value
+
+
+def _erase_quotes(summary: Location, erased: ErasedTexts) -> None:
+    table = _read_parquet(summary)
+    rows = table.to_pylist()
+    kept = _without_erased(rows, erased)
+    if kept != rows:
+        write_parquet(pa.Table.from_pylist(kept, table.schema), summary)

@@ -1,0 +1,67 @@
+"""What the user asks of the topics job, and the files of theirs that it starts from."""
+
+from dataclasses import dataclass
+
+from gicf_core.errors import InputError
+from gicf_jobs.base.outputs import Output
+from gicf_jobs.base.storage import Location
+from gicf_jobs.config import Settings
+from gicf_jobs.topics.editable_files import EditableFile, content_identity
+from gicf_jobs.topics.topics_file import CATALOGUE_FILE, TopicsFile
+
+
+@dataclass(frozen=True)
+class StartingPoint:
+    """The user's files and the earlier output, as they were when the job began."""
+
+    earlier: Output | None
+    """The folder's finished output, if it has one."""
+    own_file: EditableFile
+    """The folder's topics.yaml."""
+    is_edited: bool
+    """Whether that file holds a person's work."""
+    given: TopicsFile | None
+    """The topics to use. None means that they are to be found."""
+
+    @property
+    def given_identity(self) -> str | None:
+        """A hash of the given file's text."""
+        return content_identity(self.given.text.encode()) if self.given else None
+
+
+@dataclass(frozen=True)
+class TopicsRequest:
+    """The options of the topics job. It holds only paths, so that each use of it sees the files as they then are."""
+
+    folder: Location
+    topics_file: str | None = None
+    labels_file: str | None = None
+    count: int | None = None
+    continues: bool = False
+    """Whether to go on from the folder's own topics.yaml without being given it, as `gicf run` does."""
+
+    def check(self, settings: Settings) -> None:
+        """Raise an InputError for each mistake that can be found without reading the reviews."""
+        self.read(settings)
+
+    def read(self, settings: Settings) -> StartingPoint:
+        """Read the user's files, and refuse to go on if one has a mistake or an edit would be lost."""
+        if self.topics_file and self.count:
+            raise InputError("--count is for finding topics, and --topics gives them. Leave one out.")
+        record = Output.read(self.folder)
+        earlier = record if record and record.summary else None
+        own_file = EditableFile.read(self.folder / CATALOGUE_FILE)
+        is_edited = _is_edited(own_file, earlier)
+        path = self.topics_file
+        if not path and self.continues and is_edited:
+            path = str(own_file.location)
+        if is_edited and not (path and own_file.location.contains(Location.parse(path))):
+            raise InputError(f"{own_file.location} was edited, and would be replaced. Give it as --topics, or move it.")
+        return StartingPoint(earlier, own_file, is_edited, TopicsFile.read(path) if path else None)
+
+
+def _is_edited(own_file: EditableFile, earlier: Output | None) -> bool:
+    """Say whether the file holds a person's work, from before gicf last wrote it or since. If unknown, it does."""
+    if own_file.content is None:
+        return False
+    return earlier is None or earlier["edited"] or earlier["written"] != content_identity(own_file.content)

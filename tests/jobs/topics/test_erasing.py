@@ -1,0 +1,37 @@
+import json
+import shutil
+
+import pyarrow.parquet as pq
+
+from gicf_jobs.base.storage import Location
+from gicf_jobs.config import Settings
+from gicf_jobs.topics.erasing import forget_in_topics
+from gicf_jobs.topics.request import TopicsRequest
+
+
+def files_holding(folder, text):
+    def content(file):
+        return (
+            json.dumps(pq.read_table(file).to_pylist(), default=str) if file.suffix == ".parquet" else file.read_text()
+        )
+
+    files = [file for file in folder.rglob("*") if file.is_file() and text in content(file)]
+    return {file.relative_to(folder).parts[0] for file in files}
+
+
+def test_a_reviews_text_leaves_every_file_and_the_users_work_stays(counted, shops, tmp_path):
+    folder = shutil.copytree(counted[0], tmp_path / "topics")
+    text = "parcel delivery late parcel delivery late so"
+    writers = {row["review_id"] for row in shops.rows if row["sentence"] == text}
+    assert files_holding(folder, text) >= {"mentions", "summary", "_gicf.json", "topics.yaml"}
+
+    for _ in range(2):
+        forget_in_topics(Location.parse(folder), writers)
+    assert files_holding(folder, text) == set()
+    assert set(pq.read_table(folder / "mentions")["review_id"].to_pylist()) == (
+        {row["review_id"] for row in shops.rows} - writers
+    )
+    assert "# Ask Sam" in (folder / "topics.yaml").read_text()
+    start = TopicsRequest(Location.parse(folder), str(folder / "topics.yaml")).read(Settings())
+    assert "parcel delivery late" in start.given.catalogue.topics[1].examples
+    assert not start.is_edited
