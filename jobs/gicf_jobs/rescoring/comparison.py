@@ -25,9 +25,10 @@ from gicf_jobs.rescoring.layout import UPDATED, Layout, choose_layout
 from gicf_jobs.rescoring.plan import Plan
 from gicf_jobs.rescoring.record import Record, next_record
 from gicf_jobs.rescoring.stored import Stored
-from gicf_jobs.sources.detection.profile import FILE, Group
+from gicf_jobs.sources.detection.profile import Group
 from gicf_jobs.sources.reviews import Reviews, take_in
 from gicf_jobs.sources.rows.rejections import SUPERSEDED, check_rejected
+from gicf_jobs.sources.rows.repeats import FILE
 from gicf_jobs.sources.source import Source
 from gicf_jobs.topics.assigning import Assigner
 

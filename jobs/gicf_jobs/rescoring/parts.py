@@ -12,8 +12,8 @@ from gicf_jobs.rescoring import plan as states
 from gicf_jobs.rescoring.comparison import Comparison
 from gicf_jobs.rescoring.last_night import Part, Unchanged
 from gicf_jobs.rescoring.plan import ID_SUM, Plan
-from gicf_jobs.sources.detection.profile import FILE
 from gicf_jobs.sources.rows.rejections import NO_SENTENCES
+from gicf_jobs.sources.rows.repeats import FILE
 
 _SYNCED = (states.UNCHANGED, states.RESTAMPED, *states.PENDING)
 

@@ -1,7 +1,8 @@
-"""The `input.` settings."""
+"""The `input.` settings, and what a command asks of a read."""
 
 import codecs
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
 from pydantic import Field, field_validator
@@ -15,6 +16,8 @@ DateOrder = Literal["day-first", "month-first"]
 
 
 class InputSettings(Section):
+    """How to read the reviews. Whatever is left unset is detected."""
+
     text_col: str | list[str] | None = None
     """The review's text: a column name or a position from 1, or a list of them. Default: detected."""
     rating_col: str | None = None
@@ -28,7 +31,7 @@ class InputSettings(Section):
     keep: list[str] = Field(default_factory=list)
     """Columns to copy to the output."""
     rating_scale: str | None = None
-    """The worst and the best rating, as in `1-5`. Default: detected."""
+    """The worst and the best rating, as in `1-5`, or `5-1` if 1 is best. Default: detected."""
     date_order: DateOrder | None = None
     """How to read 01/02/2024. Default: as the column's other dates show."""
     max_rejected_share: float = Field(default=0.01, ge=0, le=1)
@@ -54,22 +57,26 @@ class InputSettings(Section):
 
     @property
     def text_cols(self) -> list[str]:
+        """The text columns that the user named, always as a list."""
         return [self.text_col] if isinstance(self.text_col, str) else self.text_col or []
 
     def public(self) -> dict[str, Any]:
-        """The settings as they may be logged or stored."""
+        """Return the settings with any password masked, so that they may be logged or stored."""
         return {**self.model_dump(mode="json"), "options": mask_options(self.options)}
 
     @field_validator("id_col", "keep", mode="before")
     @classmethod
     def _one_or_many(cls, value: object) -> object:
+        """Take a single column for a list of one."""
         return [value] if isinstance(value, str | int) else value
 
     @field_validator("text_col")
     @classmethod
     def _one_as_text(cls, value: str | list[str] | None) -> str | list[str] | None:
-        """So that a source's fingerprint does not depend on how its one column was given."""
-        return next(iter(value), None) if isinstance(value, list) and len(value) < 2 else value
+        """Unwrap a list of one column, so that a source's fingerprint does not depend on how it was given."""
+        if isinstance(value, list) and len(value) < 2:
+            return value[0] if value else None
+        return value
 
     @field_validator("rating_scale")
     @classmethod
@@ -81,11 +88,13 @@ class InputSettings(Section):
     @field_validator("format")
     @classmethod
     def _short_names_in_lower_case(cls, value: str | None) -> str | None:
+        """Put `CSV` in lower case, but not a Java class's dotted name."""
         return value.lower() if value and "." not in value else value
 
     @field_validator("encoding")
     @classmethod
     def _known_encoding(cls, value: str | None) -> str | None:
+        """Return Python's own name for the encoding, and refuse one that it does not know."""
         if value is None:
             return None
         try:
@@ -105,14 +114,43 @@ class InputSettings(Section):
 
 
 @dataclass(frozen=True)
+class Conventions:
+    """What a read settled about how its source writes ratings and dates; None for what it could not settle.
+
+    A table records these, since one day's rows may be too few to show them again.
+    """
+
+    rating_scale: str | None = None
+    """As `input.rating_scale` takes it: `5-1` if 1 is best."""
+    date_order: DateOrder | None = None
+    updated_order: DateOrder | None = None
+
+    def to_json(self) -> dict[str, str]:
+        """Return what was settled as a flat dictionary of strings."""
+        return {name: value for name, value in asdict(self).items() if value is not None}
+
+    @classmethod
+    def from_json(cls, recorded: Mapping[str, Any]) -> "Conventions":
+        """Read what `to_json` returned. An empty dictionary settles nothing."""
+        return cls(recorded.get("rating_scale"), recorded.get("date_order"), recorded.get("updated_order"))
+
+
+@dataclass(frozen=True)
 class Request:
-    """What the user set and what the command needs."""
+    """How to read a source: what the user set, and what the command needs and already knows."""
 
     settings: InputSettings
     need_rating: bool = False
     need_id: bool = False
     may_be_empty: bool = False
+    """Whether it is no mistake for the source to hold nothing to score, as on a day with no arrivals."""
     taken: frozenset[str] = frozenset()
     """Further columns of the output, which no kept column may be named as."""
     inherited: frozenset[str] = frozenset()
     """The options, such as `--id-col`, whose columns a table has recorded and the user did not give."""
+    remembered: Conventions = field(default_factory=Conventions)
+    """What earlier reads settled. It replaces detection, and the user's settings replace it."""
+    expected_scale: RatingScale | None = None
+    """The scale to assume unless the ratings are plainly on another, such as that of the model to be evaluated."""
+    erased: frozenset[str] = frozenset()
+    """The key of each erased review; see `rows.erasure`. Its rows are rejected, and nothing of them is kept."""

@@ -2,7 +2,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from gicf_jobs.sources.detection.dates import Readings, parse_date, settle_order
+from gicf_jobs.sources.detection.dates import DateReadings, parse_date, settle_order
 
 
 def microseconds(*parts):
@@ -18,7 +18,7 @@ def microseconds(*parts):
      "Mon, 04 Mar 2024 19:00:00 EST", "Tue Mar 05 2024 02:00:00 GMT+0200 (Eastern European Time)"],
 )  # fmt: skip
 def test_ways_to_write_one_date(written):
-    assert parse_date(written) == Readings(microseconds(2024, 3, 5), microseconds(2024, 3, 5))
+    assert parse_date(written) == DateReadings(microseconds(2024, 3, 5), microseconds(2024, 3, 5))
 
 
 def test_day_and_month_are_read_both_ways():
@@ -28,6 +28,11 @@ def test_day_and_month_are_read_both_ways():
     )
     assert parse_date("31.01.24") == (microseconds(2024, 1, 31), None)
     assert parse_date("09 13, 2009") == (None, microseconds(2009, 9, 13))
+
+
+@pytest.mark.parametrize("written", ["3 déc. 2024 à 18:40", "3 décembre 2024 à 18h40", "3. Dezember 2024 um 18:40 Uhr"])
+def test_a_date_in_another_language_keeps_its_time(written):
+    assert set(parse_date(written)) == {microseconds(2024, 12, 3, 18, 40)}
 
 
 def test_a_month_is_its_first_day():
@@ -50,7 +55,7 @@ def test_a_month_is_its_first_day():
     ],
 )
 def test_nothing_is_made_up(written):
-    assert parse_date(written) == Readings(None, None)
+    assert parse_date(written) == DateReadings(None, None)
 
 
 def test_order_needs_evidence_for_one_side_only():

@@ -3,6 +3,7 @@ from collections import Counter
 import pytest
 
 from gicf_core.errors import InputError
+from gicf_jobs.sources.detection.direction import Opinions
 from gicf_jobs.sources.detection.findings import Findings
 from gicf_jobs.sources.detection.ratings import Rating
 from gicf_jobs.sources.settings import InputSettings, Request
@@ -11,9 +12,9 @@ from gicf_jobs.sources.settings import InputSettings, Request
 def test_training_needs_a_settled_scale():
     ratings = {Rating(1): 5, Rating(2): 5}
     with pytest.raises(InputError, match=r"from 1 to 2\. Set input\.rating_scale"):
-        Findings("a.csv", Request(InputSettings(), need_rating=True)).rating_scale("stars", ratings)
+        Findings("a.csv", Request(InputSettings(), need_rating=True)).rating_scale("stars", ratings, Opinions())
     findings = Findings("a.csv", Request(InputSettings(rating_scale="1-2"), need_rating=True))
-    assert str(findings.rating_scale("stars", ratings)) == "1 to 2"
+    assert str(findings.rating_scale("stars", ratings, Opinions())) == "1 to 2"
 
 
 @pytest.mark.parametrize("evidence", [{}, {"day-first": 1, "month-first": 1}])

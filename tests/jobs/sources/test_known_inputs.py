@@ -5,6 +5,8 @@ import json
 import pytest
 
 from gicf_core.errors import InputError
+from gicf_jobs.sources.settings import InputSettings
+from gicf_jobs.sources.source import open_source
 
 RATINGS = {"007": 5, "r2": 1, "r3": 4, "r4": 2, "r5": 5, "r6": 1}
 REASONS = {"cut-line.jsonl": "malformed", "blank-text.csv": "blank_text", "repeated-row.csv": "duplicate"}
@@ -31,3 +33,13 @@ def test_same_and_damaged(real_inputs, reviews_of):
 def test_refused(real_inputs, rows_of, name):
     with pytest.raises(InputError, match=f"{name}.*{CAUSES[name]}"):
         rows_of(real_inputs / "refused" / name)
+
+
+def test_a_prose_column_named_overall_is_text_and_no_rating(real_inputs):
+    columns = open_source(str(real_inputs / "exports" / "overall-is-prose.csv"), InputSettings()).reader.columns
+    assert (columns.texts, columns.rating, columns.date) == (("Overall", "Pros", "Cons"), None, "Date")
+
+
+def test_records_in_cells_are_not_scored_as_prose(real_inputs, rows_of):
+    with pytest.raises(InputError, match="hold whole records"):
+        rows_of(real_inputs / "exports" / "python-dict-in-a-cell.csv")

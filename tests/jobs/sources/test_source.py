@@ -139,7 +139,7 @@ def test_passwords_are_masked(url):
     assert "hunter2" not in f"{source!r} {settings.public()}"
 
 
-@pytest.mark.parametrize("setting", [{"rating_scale": "5-1"}, {"encoding": "klingon"}, {"separator": "ab"}])
+@pytest.mark.parametrize("setting", [{"rating_scale": "5-5"}, {"encoding": "klingon"}, {"separator": "ab"}])
 def test_bad_settings(setting):
     with pytest.raises(ValidationError):
         InputSettings(**setting)

@@ -2,5 +2,5 @@
 
 
 def lower_hex(value: str) -> str:
-    """SQL for `lower(hex(value))`. Spark 4's first call of lower() spends a second on building its Unicode tables."""
+    """Return SQL that does `lower(hex(value))` without lower(), whose first call in Spark 4 takes a second."""
     return f"translate(hex({value}), 'ABCDEF', 'abcdef')"

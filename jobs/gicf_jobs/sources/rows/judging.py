@@ -1,12 +1,12 @@
-"""DataFrame transforms that give each loaded row its id, its hash and any reason to reject it."""
+"""DataFrame transforms that give each loaded row its id, its hash and any reason of its own to reject it."""
 
 from collections.abc import Mapping
 
 from pyspark.sql import DataFrame
 
 from gicf_jobs.sources.detection.columns import Columns
+from gicf_jobs.sources.detection.ratings import RatingScale
 from gicf_jobs.sources.rows import rejections
-from gicf_jobs.sources.rows.hex_digits import lower_hex
 from gicf_jobs.sources.settings import DateOrder, Request
 
 _VISIBLE = r"'[^\\s\\p{Z}\\p{Cc}\\p{Cf}]'"
@@ -16,18 +16,24 @@ _ROUNDED = r"(^|\|)-?(\d\.\d+[eE]\+?\d+|\d[eE]\+\d+|\d{16,}\.0+)(\||$)"
 
 
 def whole_id(value: str) -> str:
-    """SQL for an id without the `.0` of a float."""
+    """Return SQL for an id without the `.0` of a float."""
     return f"if(contains({value}, '.0'), regexp_replace({value}, r'{POINT_ZERO}', '$1$2'), {value})"
 
 
 def is_rounded_id(value: str) -> str:
+    """Return SQL for whether an id went through a float and lost digits, as 1.23457E+17 has."""
     return f"coalesce({value} rlike r'{_ROUNDED}', false)"
 
 
+def is_on_scale(scale: RatingScale) -> str:
+    """Return SQL for `scale.holds(rating)`."""
+    return f"coalesce(rating.top = {scale.high}, true) and rating.value between {scale.low} and {scale.high}"
+
+
 def judge_rows(rows: DataFrame, columns: Columns, request: Request) -> DataFrame:
-    """Add `given_id` and `reason`, from what each row shows by itself."""
+    """Add `given_id`, the source's own id, and `reason`, which is null unless the row by itself must be rejected."""
     limit = request.settings.max_review_chars
-    # Both tests look at little of an ordinary review.
+    # In both tests the first half is quick, and settles an ordinary review.
     too_long = f"octet_length(text) > {limit} and length(text) > {limit}"
     blank = f"text is null or not (left(text, 8) rlike {_VISIBLE} or text rlike {_VISIBLE})"
     reason = f"""case
@@ -37,69 +43,65 @@ def judge_rows(rows: DataFrame, columns: Columns, request: Request) -> DataFrame
         when {blank} then '{rejections.BLANK_TEXT}'
         when {request.need_id} and given_id is null then '{rejections.MISSING_ID}'
     end"""
-    written = _joined_id(len(columns.ids))
-    marked = rows.selectExpr("*", f"{request.need_id} and {is_rounded_id(written)} as rounded")
-    with_id = marked.selectExpr("*", f"if(rounded, null, {whole_id(written)}) as given_id")
+    written_id = _joined_id(len(columns.ids))
+    marked = rows.selectExpr("*", f"{request.need_id} and {is_rounded_id(written_id)} as rounded")
+    with_id = marked.selectExpr("*", f"if(rounded, null, {whole_id(written_id)}) as given_id")
     return with_id.selectExpr("*", f"{reason} as reason").drop("rounded")
 
 
 def _joined_id(parts: int) -> str:
-    if parts < 2:
-        return "ids[0]" if parts else "cast(null as string)"
+    """Return SQL that joins this many values of the array `ids` with `|`. It is null if any of them is."""
+    if parts == 0:
+        return "cast(null as string)"
+    if parts == 1:
+        return "ids[0]"
     # Escaped, so that ('a|b', 'c') and ('a', 'b|c') stay two reviews.
     escaped = [rf"replace(replace(ids[{index}], '\\', '\\\\'), '|', '\\|')" for index in range(parts)]
     return "concat(" + ", '|', ".join(escaped) + ")"
 
 
-def hash_rows(rows: DataFrame, columns: Columns, orders: Mapping[str, DateOrder | None]) -> DataFrame:
-    """Add `date_us`, `updated_us` and two hashes: `content`, of all that the scores table shows of a review,
-    and `own_content`, which leaves the kept columns out."""
-    dated = rows.selectExpr("*", *(f"{_moment(c, orders.get(c))} as {c}_us" for c in ("date", "updated")))
-    by_name = sorted(enumerate(columns.kept), key=lambda pair: pair[1])
-    own = ["text", "rating.value", "date_us"]
-    # As text, because a CSV file and a Parquet file of the same reviews differ in their types.
-    kept = [f"nullif(cast(kept_{i} as string), '')" for i, _ in by_name]
+def hash_rows(
+    rows: DataFrame, columns: Columns, orders: Mapping[str, DateOrder | None], scale: RatingScale | None = None
+) -> DataFrame:
+    """Add each row's values as they will be stored, and two hashes of them.
+
+    The values are `date_us` and `updated_us`, read in these `orders`, and `stars`, the rating with higher better.
+    `content` hashes all that the scores table shows of a review, and `own_content` leaves the kept columns out.
+    """
+    valued = rows.selectExpr(
+        "*",
+        f"{_moment('date', orders.get('date'))} as date_us",
+        f"{_moment('updated', orders.get('updated'))} as updated_us",
+        f"{_higher_is_better(scale)} as stars",
+    )
+    own = ["text", "stars", "date_us"]
+    # In the order of their names, and as text, so that neither the order of --keep nor the file's format matters.
+    kept_names = list(columns.kept)
+    kept = [f"nullif(cast(kept_{kept_names.index(name)} as string), '')" for name in sorted(kept_names)]
     if len(columns.texts) > 1:  # The rows show these names as their `field`.
-        kept.append(f"X'{'|'.join(columns.texts).encode().hex()}'")
-    return dated.selectExpr("*", f"{_hash(own + kept)} as content", f"{_hash(own)} as own_content")
+        text_names = "|".join(columns.texts)
+        kept.append(f"X'{text_names.encode().hex()}'")
+    return valued.selectExpr("*", f"{_hash(own + kept)} as content", f"{_hash(own)} as own_content")
+
+
+def _higher_is_better(scale: RatingScale | None) -> str:
+    """Return SQL for the rating, turned round if the scale's low end is best."""
+    if scale is None or not scale.low_is_best:
+        return "rating.value"
+    # Rounded, so that 6 - 1.9 is the same double as 4.1, and has the same hash.
+    return f"if({is_on_scale(scale)}, round({scale.low + scale.high}d - rating.value, 9), rating.value)"
 
 
 def _hash(values: list[str]) -> str:
-    """xxhash64 passes over nulls, so each value is preceded by whether it is one."""
-    return f"xxhash64({', '.join(f'isnull({value}), {value}' for value in values)})"
+    """Return SQL that hashes these values. xxhash64 passes over nulls, so each is preceded by whether it is one."""
+    arguments = ", ".join(f"isnull({value}), {value}" for value in values)
+    return f"xxhash64({arguments})"
 
 
-def _moment(readings: str, order: DateOrder | None) -> str:
+def _moment(column: str, order: DateOrder | None) -> str:
+    """Return SQL that picks one of a date's two readings. With no order, a date whose readings differ is null."""
+    day_first = f"{column}.day_first"
+    month_first = f"{column}.month_first"
     if order:
-        return f"{readings}.{order.replace('-', '_')}"
-    one, other = f"{readings}.day_first", f"{readings}.month_first"
-    return f"if({one} != {other}, null, coalesce({one}, {other}))"
-
-
-def judge_repeated_ids(rows: DataFrame) -> DataFrame:
-    """Of the rows with one id, accept the newest, unless different rows have a claim to be it."""
-    # Rows without an id are spread out, and left as they are.
-    same_id = "partition by given_id, if(given_id is null, content, 0)"
-    # A version without a time may be the newest.
-    versions = rows.selectExpr("*", f"coalesce(updated_us < max(updated_us) over ({same_id}), false) as older")
-    newest = "if(older, null, content)"
-    ranked = versions.selectExpr(
-        "*",
-        f"min({newest}) over ({same_id}) != max({newest}) over ({same_id}) as disputed",
-        f"row_number() over ({same_id} order by older, updated_us desc, length(source), source) as copy",
-    )
-    reason = f"""case
-        when given_id is null then reason
-        when older then '{rejections.SUPERSEDED}'
-        when reason is not null then reason
-        when disputed then '{rejections.CONFLICTING_ID}'
-        when copy > 1 then '{rejections.DUPLICATE}'
-    end"""
-    return ranked.selectExpr(*(f"{reason} as reason" if c == "reason" else c for c in rows.columns))
-
-
-def number_identical_rows(rows: DataFrame) -> DataFrame:
-    """Give a position to the rows of a table, which has no order: the hash, and which copy the row is."""
-    copy = "row_number() over (partition by content order by given_id, updated_us)"
-    position = f"concat({lower_hex('content')}, ':', {copy}) as position"
-    return rows.selectExpr(*(position if column == "position" else column for column in rows.columns))
+        return day_first if order == "day-first" else month_first
+    return f"if({day_first} != {month_first}, null, coalesce({day_first}, {month_first}))"

@@ -15,15 +15,18 @@ ROUNDED_ID = "rounded_id"
 DUPLICATE = "duplicate"
 CONFLICTING_ID = "conflicting_id"
 SUPERSEDED = "superseded"
+ERASED = "erased"
 NO_SENTENCES = "no_sentences"
 TOO_MANY_SENTENCES = "too_many_sentences"
-# Not a row's fault: an executor sends back this reason, and a message, when the whole file is unreadable.
 REFUSED = "refused"
+"""Not a row's fault: an executor sends back this reason, and a message, when the whole file is unreadable."""
 
 REJECTED_FOLDER = "_rejected"
 EXCERPT_CHARS = 1_000
+"""How much of a rejected row's text is kept. A round number; not tuned."""
 
-_HARMLESS = frozenset({BLANK_TEXT, NO_SENTENCES, SUPERSEDED, REPEATED_HEADER})
+_HARMLESS = frozenset({BLANK_TEXT, NO_SENTENCES, SUPERSEDED, REPEATED_HEADER, DUPLICATE, ERASED})
+"""The reasons for which no review is lost by mistake. They do not count towards the limit on bad rows."""
 _REMEDIES = {
     TOO_LONG: "Raise input.max_review_chars if such reviews are real.",
     TOO_MANY_SENTENCES: "Raise input.max_sentences if such reviews are real.",
@@ -45,25 +48,31 @@ class NoReviewsError(InputError):
 def check_rejected(
     counts: Mapping[str, int], rows: int, request: Request, examples: Mapping[str, str] | None = None
 ) -> None:
-    """Raise if too many of the rows are bad, or none is left. `examples` has one row's source by reason."""
+    """Raise if too many of the rows are bad, or none is left.
+
+    `counts` has the rejected rows by reason, and `examples` the place of one such row in the source.
+    """
     settings = request.settings
     bad = {reason: count for reason, count in counts.items() if count and reason not in _HARMLESS}
     bad_rows = sum(bad.values())
     if settings.is_over("max_rejected_share", bad_rows, rows):
         percent = settings.max_rejected_share * 100
-        remedy = _REMEDIES.get(max(bad, key=lambda reason: bad[reason]), "")
+        commonest = max(bad, key=lambda reason: bad[reason])
         raise InputError(
             f"{bad_rows:,} of {rows:,} rows are bad, above the limit of {percent:g}% "
-            f"(input.max_rejected_share): {_summary(bad, examples or {})}. {remedy}".strip()
+            f"(input.max_rejected_share): {_describe(bad, examples or {})}. {_REMEDIES.get(commonest, '')}".strip()
         )
-    if rows and sum(counts.values()) >= rows and (bad or not request.may_be_empty):
-        hint = "" if bad else " Check --text-col."
-        raise InputError(f"No row has a review to score: {_summary(counts, examples or {})}.{hint}")
+    all_rejected = rows > 0 and sum(counts.values()) >= rows
+    if all_rejected and (bad or not request.may_be_empty):
+        hint = "" if bad or counts.get(ERASED) else " Check --text-col."
+        raise InputError(f"No row has a review to score: {_describe(counts, examples or {})}.{hint}")
 
 
-def _summary(counts: Mapping[str, int], examples: Mapping[str, str]) -> str:
-    return ", ".join(
-        f"{count:,} {reason}" + (f" (as at {examples[reason]})" if reason in examples else "")
-        for reason, count in sorted(counts.items(), key=lambda item: -item[1])
-        if count
-    )
+def _describe(counts: Mapping[str, int], examples: Mapping[str, str]) -> str:
+    """List the reasons from the commonest, as in `3 malformed (as at may.csv:12), 1 too_long`."""
+    parts = []
+    for reason, count in sorted(counts.items(), key=lambda item: item[1], reverse=True):
+        if count:
+            place = f" (as at {examples[reason]})" if reason in examples else ""
+            parts.append(f"{count:,} {reason}{place}")
+    return ", ".join(parts)

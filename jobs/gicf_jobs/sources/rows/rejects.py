@@ -30,7 +30,7 @@ class Rejects:
     max_sentences: int | None = None
 
     def write_unreadable(self, frame: DataFrame) -> None:
-        """Keep the rows that the source layer rejected."""
+        """Write the rows of a `Reviews.frame` that were rejected as they were read."""
         assert self.folder
         rejected = frame.where(F.col("reject_reason").isNotNull())
         rejected.select("review_id", "source", F.col("reject_reason").alias("reason"), "text").write.parquet(
@@ -38,34 +38,47 @@ class Rejects:
         )
 
     def refused(self, sizes: Ints) -> Ints:
-        """The places of the reviews that have no sentence or too many; none without a limit."""
-        return np.flatnonzero(((sizes == 0) | (sizes > (self.max_sentences or 0))) & bool(self.max_sentences))
+        """Return the indices of the reviews that have no sentence or too many, given each one's number of sentences.
+
+        Without `max_sentences`, no review is refused.
+        """
+        if not self.max_sentences:
+            return np.empty(0, dtype=np.int64)
+        return np.flatnonzero((sizes == 0) | (sizes > self.max_sentences))
 
     def split(
         self, batches: Iterable[pa.RecordBatch], splitter: Splitter
     ) -> Iterator[tuple[pa.RecordBatch, Sentences]]:
-        """On an executor: each batch with its reviews' sentences; none for a review that is rejected here.
+        """On an executor, yield each batch with its reviews' sentences. A review that is refused gets none.
 
-        The task writes those rows itself, which saves a second pass over the text. Its file is
-        named after the partition, so a retried task replaces it.
+        The task writes the refused rows itself, which saves a second pass over the text.
         """
         rejected = []
         for batch in batches:
             sentences = splitter.split_all(batch["text"])
             sizes = sentences.sizes
-            if self.folder and len(refused := self.refused(sizes)):
+            refused = self.refused(sizes)
+            if self.folder and len(refused):
                 rows = batch.select(["review_id", "source", "text"]).take(refused).to_pylist()
                 for row, size in zip(rows, sizes[refused], strict=True):
                     reason = TOO_MANY_SENTENCES if size else NO_SENTENCES
                     rejected.append({**row, "reason": reason, "text": row["text"][:EXCERPT_CHARS]})
                 sentences = sentences.without(refused)
             yield batch, sentences
-        if rejected and self.folder and (task := TaskContext.get()):
-            pq.write_table(pa.Table.from_pylist(rejected, _SCHEMA), content := io.BytesIO(), write_statistics=False)
-            (self.folder / f"{_SPLIT_PREFIX}{task.partitionId():05}.parquet").write_bytes(content.getvalue())
+        if rejected:
+            self._write_from_task(pa.Table.from_pylist(rejected, _SCHEMA))
+
+    def _write_from_task(self, rows: pa.Table) -> None:
+        """Write a task's rejected rows to a file named after its partition, so that a retried task replaces it."""
+        task = TaskContext.get()
+        if self.folder is None or task is None:
+            return
+        content = io.BytesIO()
+        pq.write_table(rows, content, write_statistics=False)  # Statistics would hold copies of the text.
+        (self.folder / f"{_SPLIT_PREFIX}{task.partitionId():05}.parquet").write_bytes(content.getvalue())
 
     def count_split(self) -> dict[str, int]:
-        """After the job: how many rows `split` rejected, by reason."""
+        """Once the job has run, count the rows that `split` rejected, by reason."""
         counts: Counter[str] = Counter()
         for file in self._split_files():
             with file.open() as content:
@@ -73,10 +86,11 @@ class Rejects:
         return dict(counts)
 
     def split_rows(self, spark: SparkSession) -> DataFrame:
-        """After the job: `review_id` and `reason` of those rows, of which there must be some."""
+        """Once the job has run, read `review_id` and `reason` of the rows that `split` rejected. There must be some."""
         files = (file.for_spark_reader for file in self._split_files())
         return spark.read.schema("review_id string, reason string").parquet(*files)
 
     def _split_files(self) -> list[Location]:
+        """List the files that `split` wrote."""
         files = self.folder.parquet_files() if self.folder else []
         return [file for file in files if file.name.startswith(_SPLIT_PREFIX)]
