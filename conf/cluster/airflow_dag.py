@@ -11,6 +11,7 @@ PROPERTIES = "{{ var.value.get('gicf_properties', '/opt/gicf/yarn.conf') }}"
 OPTIONS = {
     # A version, not an alias: arrivals refuse a changed model.
     "--model": "{{ var.value.get('gicf_model', 'models:/reviews/3') }}",
+    # Yesterday's folder. In an object store, a day on which nothing arrived has none, and the task succeeds.
     "--input": "{{ var.value.get('gicf_arrivals', 's3://reviews/arrivals') }}/{{ macros.ds_add(ds, -1) }}/",
     "--output": "{{ var.value.get('gicf_table', 's3://warehouse/sentences') }}",
     "--mode": "arrivals",

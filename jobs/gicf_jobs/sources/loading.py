@@ -196,7 +196,7 @@ def _first_rows(frame: DataFrame, fields: dict[str, TypedColumn]) -> Sample:
 def _held(rows: DataFrame) -> DataFrame:
     """Keep the rows as the first pass over them finds them, whatever is written to their table later."""
     spark = rows.sparkSession
-    if not is_remote(spark) and spark.sparkContext.master.startswith("local"):
+    if not is_remote(spark) and str(spark.sparkContext.master).startswith("local"):
         # Spark refills a cache when its own session writes to the table. A checkpoint stays as it is, but cannot
         # survive the loss of an executor, so it suits only one machine.
         return rows.localCheckpoint(eager=False)

@@ -227,7 +227,9 @@ def _plain_schema(footers: Sequence[_Footer], wanted: Sequence[str], partition_k
 
 def _schema_json(types: Mapping[str, str | None]) -> str:
     """Write columns, given as Spark's type by name, as the JSON of a Spark schema."""
-    fields = [{"name": name, "type": kind, "nullable": True, "metadata": {}} for name, kind in types.items()]
+    fields: list[object] = [
+        {"name": name, "type": kind, "nullable": True, "metadata": {}} for name, kind in types.items()
+    ]
     return json.dumps({"type": "struct", "fields": fields})
 
 
