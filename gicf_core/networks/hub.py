@@ -29,7 +29,6 @@ _OLDER_TOKENIZER_FILES = (
     "added_tokens.json",
     "merges.txt",
     "sentencepiece.bpe.model",
-    "special_tokens_map.json",
     "spiece.model",
     "spm.model",
     "tokenizer.model",
@@ -99,6 +98,7 @@ def _read_config(source: EncoderSource) -> Any:
 def _fetch_tokenizer(source: EncoderSource) -> None:
     """Bring the tokenizer's files into the source's folder. transformers would skip one that fails to download."""
     source.fetch("tokenizer_config.json")
+    source.fetch("special_tokens_map.json")
     if not source.fetch(TOKENIZER_FILE):
         for file_name in _OLDER_TOKENIZER_FILES:
             source.fetch(file_name)

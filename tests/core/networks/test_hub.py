@@ -108,6 +108,7 @@ def described(name=NAME):
         ("modules.json", 503),
         ("config_sentence_transformers.json", 429),
         ("tokenizer_config.json", 503),
+        ("special_tokens_map.json", 429),
     ],
 )
 def test_a_busy_hub_is_not_taken_for_a_missing_file(hub, file, status):
