@@ -12,7 +12,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from gicf_core import verdict
-from gicf_core.arrays import Floats, Ints, positions_within
+from gicf_core.arrays import Floats, Ints, positions_within, starts_of
 from gicf_core.encoders import Encoder, Files, Precision, Runtime, check_precision, load_encoder, read_config
 from gicf_core.errors import InputError
 from gicf_core.head import Head, Readings
@@ -120,6 +120,15 @@ class SentimentModel:
         """Score split reviews. A caller that has already embedded their sentences passes those `vectors`."""
         readings = self.read(sentences.texts) if vectors is None else self.head.read(vectors)
         return ScoredBatch(self, sentences, readings, fields)
+
+    def score_clauses(self, clauses: pa.Array, sizes: Ints, counts: Ints) -> Floats:
+        """Score clauses that someone else has cut, as `score_reviews` scores its own.
+
+        `sizes` has each review's number of clauses, and `counts` each sentence's.
+        """
+        # A sentence's readings are used only if it is a single clause, so its first clause can stand for it.
+        of_sentences = self.read(clauses.take(starts_of(counts)))
+        return self.in_context(self.read_clauses(clauses, counts, of_sentences), clauses, sizes, counts)
 
     # The steps of scoring, which training also applies to vectors that it has stored.
 

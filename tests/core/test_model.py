@@ -20,16 +20,17 @@ def model(paper_model):
     return SentimentModel.load(paper_model)
 
 
-def test_a_stored_model_keeps_its_scores(model, paper_model):
-    expected = json.loads((paper_model.parent / "scores.json").read_text())
+def test_a_stored_model_keeps_its_scores(format1_model):
+    model = SentimentModel.load(format1_model)
+    expected = json.loads((format1_model.parent / "scores.json").read_text())
     assert model.model_id == expected["model_id"]
     assert model.score_sentences(expected["sentences"]) == pytest.approx(expected["scores"], abs=1e-5)
 
 
 @pytest.mark.parametrize("precision", ["int8", "float32"])
-def test_a_stored_transformer_keeps_its_scores(paper_model, precision):
-    stored = json.loads((paper_model.parent / "transformer-scores.json").read_text())
-    model = SentimentModel.load(paper_model.parent / "transformer", precision=precision)
+def test_a_stored_transformer_keeps_its_scores(format1_model, precision):
+    stored = json.loads((format1_model.parent / "transformer-scores.json").read_text())
+    model = SentimentModel.load(format1_model.parent / "transformer", precision=precision)
     assert model.model_id == stored[precision]["model_id"]
     tolerance = 2e-3 if precision == "int8" else 1e-5  # Another CPU may round an activation the other way.
     assert model.score_sentences(stored["sentences"]) == pytest.approx(stored[precision]["scores"], abs=tolerance)
@@ -97,13 +98,34 @@ def test_a_damaged_or_newer_model_is_refused(paper_model, tmp_path, name, conten
         SentimentModel.load(copy)
 
 
-def test_scoring_imports_neither_spark_mlflow_nor_torch(paper_model):
+def test_scoring_with_a_cnn_or_in_int8_imports_neither_spark_mlflow_nor_torch(paper_model, opinion_model):
     script = (
         "import sys; from gicf_core import GICF, SentimentModel;"
-        "SentimentModel.load(sys.argv[1]).score_reviews(['Fine, etc. It works.']);"
-        "print({'pyspark', 'mlflow', 'torch', 'gicf_jobs'} & set(sys.modules))"
+        "[SentimentModel.load(each).score_reviews(['Fine, etc. It works.'], 'review') for each in sys.argv[1:]];"
+        "print({'pyspark', 'mlflow', 'torch', 'transformers', 'nltk', 'gicf_jobs'} & set(sys.modules))"
     )
-    assert subprocess.check_output([sys.executable, "-c", script, paper_model], text=True) == "set()\n"
+    assert subprocess.check_output([sys.executable, "-c", script, paper_model, opinion_model], text=True) == "set()\n"
+
+
+def test_clauses_that_are_given_score_as_those_that_the_model_cuts(opinion_model):
+    model = SentimentModel.load(opinion_model, precision="float32")
+    rows = model.score_reviews(["It is great but it is loud. I love it.", "Although it is small, it works."], "clause")
+    given = model.score_clauses(rows["clause"].combine_chunks(), sizes=np.array([3, 2]), counts=np.array([2, 1, 2]))
+    assert given == pytest.approx(rows["score"].to_pylist(), abs=1e-6)
+
+
+def test_a_folder_named_starter_is_opened_and_any_other_missing_name_is_refused(paper_model, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(paper_model, "starter")
+    assert SentimentModel.load("starter").model_id == SentimentModel.load(paper_model).model_id
+    with pytest.raises(InputError, match="not a model folder"):
+        SentimentModel.load("finisher")
+
+
+@pytest.mark.slow
+def test_the_starter_opens_by_name():
+    model = SentimentModel.load("starter")
+    assert (model.score_sentences(["Lovely sound.", "The battery died within a week."]) > 0.5).tolist() == [True, False]
 
 
 def test_half_an_emoji_costs_no_review_its_scores(paper_model):
