@@ -22,27 +22,34 @@ with warnings.catch_warnings(record=True):  # MLflow asks for the type hint that
         """
 
         def load_context(self, context: Any) -> None:
+            """Open the model, from this MLflow model's own files or from an earlier run that logged the same one."""
+            precision = context.model_config["precision"]
             if "model" in (context.artifacts or {}):
-                self.model = SentimentModel.load(context.artifacts["model"])
+                self.model = SentimentModel.load(context.artifacts["model"], precision=precision)
                 return
-            with tempfile.TemporaryDirectory() as folder:  # An earlier run logged the same model.
+            with tempfile.TemporaryDirectory() as folder:
                 download_artifacts(context.model_config["model_uri"], dst_path=folder)
-                self.model = SentimentModel.load(next(Path(folder).rglob(MANIFEST_FILE)).parent)
+                manifest = next(Path(folder).rglob(MANIFEST_FILE))
+                self.model = SentimentModel.load(manifest.parent, precision=precision)
 
         def predict(self, context: Any, model_input, params: dict[str, Any] | None = None) -> Any:  # type: ignore[no-untyped-def]
-            """`model_input` has no type hint, or MLflow would hold callers to it."""
-            if unit := (params or {}).get("unit"):
-                return self.model.score_reviews(_texts(model_input), unit).to_pandas()
-            return self.model.score_sentences(_texts(model_input))
+            """Score the input. `model_input` has no type hint, or MLflow would hold callers to it."""
+            texts = _as_list_or_table(model_input)
+            unit = (params or {}).get("unit")
+            if unit:
+                return self.model.score_reviews(texts, unit).to_pandas()
+            return self.model.score_sentences(texts)
 
 
-def _texts(given: Any) -> Any:
-    """The forms that MLflow lets a caller use beside lists and tables: one text, one record, and a list of rows."""
+def _as_list_or_table(given: Any) -> Any:
+    """Convert the other forms that MLflow lets a caller use: one text, one record, and a list of rows."""
     if isinstance(given, str):
         return [given]
     if isinstance(given, dict) and any(isinstance(value, str) for value in given.values()):
         return pd.DataFrame([given])
-    return pd.DataFrame(given) if isinstance(given, list) and given and isinstance(given[0], dict | list) else given
+    if isinstance(given, list) and given and isinstance(given[0], dict | list):
+        return pd.DataFrame(given)
+    return given
 
 
 set_model(SentenceScorer())

@@ -3,12 +3,13 @@
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
 from gicf_core import SentimentModel
 from gicf_jobs.config import Settings
-from gicf_jobs.tracking.models import load_model, log_model_once
+from gicf_jobs.tracking.models import load_model, log_model_once, model_requirements
 from gicf_jobs.tracking.runs import connect, track
 
 TEXTS = ["Great sound.", "It broke.", "It is blue."]
@@ -34,8 +35,8 @@ print(json.dumps({**results, "inputs": model.metadata.get_input_schema().input_n
 """
 
 
-def predict(uri, texts, folder):
-    printed = subprocess.check_output([sys.executable, "-B", "-c", PREDICT, uri, json.dumps(texts)], cwd=folder)
+def predict(uri, texts, folder, python=sys.executable):
+    printed = subprocess.check_output([python, "-I", "-B", "-c", PREDICT, uri, json.dumps(texts)], cwd=folder)
     return json.loads(printed)
 
 
@@ -49,8 +50,41 @@ def test_each_form_of_input_gives_one_score_a_text_or_is_refused(paper_run, tmp_
     assert results == dict.fromkeys(results, pytest.approx(expected))
 
 
-def test_a_model_logged_in_format_1_still_predicts(paper_model, gicf, tmp_path):
-    stored, logged = json.loads((paper_model.parent / "scores.json").read_text()), paper_model.parent / "mlflow"
+def test_only_a_transformer_in_floats_requires_torch(paper_model, opinion_model):
+    def required(folder, precision):
+        pins = model_requirements(SentimentModel.load(folder, precision=precision))
+        return {pin.partition("==")[0] for pin in pins} & {"onnxruntime", "tokenizers", "torch", "transformers"}
+
+    assert required(paper_model, "float32") == set()
+    assert required(opinion_model, "int8") == {"onnxruntime", "tokenizers"}
+    assert required(opinion_model, "float32") == {"tokenizers", "torch", "transformers"}
+
+
+@pytest.mark.slow
+def test_an_accurate_model_predicts_in_a_fresh_environment_without_torch(gicf, sample_reviews, tmp_path):
+    import mlflow
+
+    options = ["--input", sample_reviews, "--workdir", tmp_path / "work", "--no-score"]
+    result = gicf("run", "--preset", "accurate", *options, "--set", "encoder.layers=2")
+    logged = Path(mlflow.artifacts.download_artifacts(result["model_uri"], dst_path=tmp_path / "logged"))
+
+    uv, python = [sys.executable, "-m", "uv", "--quiet"], tmp_path / "fresh" / "bin" / "python"
+    subprocess.run([*uv, "venv", "--python", sys.executable, tmp_path / "fresh"], check=True, cwd=tmp_path)
+    subprocess.run(
+        [*uv, "pip", "install", "--python", python, "-r", logged / "requirements.txt"], check=True, cwd=tmp_path
+    )
+    listed = subprocess.check_output([sys.executable, "-m", "uv", "pip", "freeze", "--python", python], text=True)
+    installed = {line.partition("==")[0] for line in listed.splitlines()}
+    assert installed & {"mlflow", "torch", "transformers", "pyspark", "gicf"} == {"mlflow"}
+
+    texts = [*TEXTS, "I donâ€™t like it 😡"]
+    results = predict(logged, texts, tmp_path, python)
+    assert results["list"] == pytest.approx(SentimentModel.load(tmp_path / "work" / "model").score_sentences(texts))
+    assert results["clauses"] == ["Bright", "but loud."]
+
+
+def test_a_model_logged_in_format_1_still_predicts(format1_model, gicf, tmp_path):
+    stored, logged = json.loads((format1_model.parent / "scores.json").read_text()), format1_model.parent / "mlflow"
     assert predict(str(logged), stored["sentences"], tmp_path)["list"] == pytest.approx(stored["scores"], abs=1e-5)
     assert gicf("explain", "--model", logged / "artifacts" / "model", "Fine.")["model_id"] == stored["model_id"]
 
