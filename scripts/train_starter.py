@@ -23,18 +23,24 @@ from gicf_core.model import SentimentModel
 
 CORPORA = ("amazon", "imdb", "yelp")
 REVIEWS_OF_EACH = 8_000
+"""A round number; not tuned."""
 
 
 def sample_reviews(path: Path) -> pa.Table:
+    """Draw reviews that take a side. Each gets 1 or 5 stars, since the corpora have different scales."""
     reviews = pq.read_table(path, columns=["text", "rating"])
     ratings = reviews["rating"].to_numpy()
-    leanings = np.sign(ratings - (ratings.min() + ratings.max()) / 2)
-    chosen = np.random.default_rng(0).permutation(np.flatnonzero(leanings))[:REVIEWS_OF_EACH]
-    return pa.table({"text": reviews["text"].take(chosen).cast(pa.string()), "rating": 3 + 2 * leanings[chosen]})
+    middle = (ratings.min() + ratings.max()) / 2
+    chosen = np.random.default_rng(0).permutation(np.flatnonzero(ratings != middle))[:REVIEWS_OF_EACH]
+    stars = np.where(ratings[chosen] > middle, 5.0, 1.0)
+    return pa.table({"text": reviews["text"].take(chosen).cast(pa.string()), "rating": stars})
 
 
 def write_starter(model: SentimentModel, folder: Path) -> None:
-    """Without the verdict's layers, whose word weights are large and belong to these corpora."""
+    """Write the model's head and description.
+
+    The verdict's layers are left out: their word weights are large, and belong to these corpora.
+    """
     head = replace(model.head, leaning=None, pooling=None, word_buckets=None, word_weights=None)
     config = read_config(model.files)
     encoder = {key: config[key] for key in ("name", "pooling", "prefix")}
@@ -51,16 +57,17 @@ def write_starter(model: SentimentModel, folder: Path) -> None:
 
 
 def main() -> None:
+    """Sample the corpora, train on them with `gicf run`, and write the starter's files."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--work", type=Path, required=True)
     options = parser.parse_args()
     options.work.mkdir(parents=True, exist_ok=True)
-    reviews, workdir = options.work / "reviews.parquet", options.work / "run"
+    reviews = options.work / "reviews.parquet"
+    workdir = options.work / "run"
     if not reviews.exists():
-        pq.write_table(
-            pa.concat_tables(sample_reviews(options.data / name / "train.parquet") for name in CORPORA), reviews
-        )
+        samples = [sample_reviews(options.data / name / "train.parquet") for name in CORPORA]
+        pq.write_table(pa.concat_tables(samples), reviews)
     command = ["run", "--input", reviews, "--workdir", workdir, "--no-score", "--set", "encoder.tune_layers=0"]
     subprocess.run([sys.executable, "-m", "gicf_jobs", *command], check=True)
     write_starter(SentimentModel.load(workdir / "model"), Path(starter.__file__).parent)
