@@ -17,7 +17,7 @@ import typer
 
 from gicf_core.errors import GicfError
 from gicf_jobs.base import console
-from gicf_jobs.commands import answers, comparing, evaluating, rescoring, scoring, training
+from gicf_jobs.commands import answers, bundle, comparing, evaluating, rescoring, scoring, training
 
 app = typer.Typer(
     help="Score every sentence of your reviews, having learned from their ratings alone.",
@@ -26,7 +26,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for group in (training, scoring, rescoring, answers, evaluating, comparing):
+for group in (training, scoring, rescoring, bundle, answers, evaluating, comparing):
     app.add_typer(group.app)
 
 

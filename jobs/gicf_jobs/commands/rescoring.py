@@ -1,4 +1,4 @@
-"""`gicf rescore`, `gicf forget` and `gicf bundle`."""
+"""`gicf rescore` and `gicf forget`."""
 
 from enum import StrEnum
 from typing import Annotated
@@ -6,7 +6,6 @@ from typing import Annotated
 import typer
 
 from gicf_core.units import check_unit
-from gicf_jobs.base import console
 from gicf_jobs.commands.options import Input, Model, Result, TopicsFile, shared_options
 from gicf_jobs.config import Settings
 
@@ -59,25 +58,3 @@ def forget(
     from gicf_jobs.rescoring import forget, forget_in_catalog
 
     return (forget_in_catalog.run if is_catalog(output) else forget.run)(settings, ids, output, dry_run)
-
-
-@app.command()
-@shared_options()
-def bundle(
-    settings: Settings,
-    as_json: bool,
-    output: Annotated[str, typer.Option(metavar="DIR", help="The folder for the files.")],
-) -> Result:
-    """Write what spark-submit needs, and print the command."""
-    from gicf_jobs.base.storage import Location
-    from gicf_jobs.commands.bundle import REQUIREMENTS, spark_packages, write_bundle
-
-    folder = Location.parse(output)
-    command = write_bundle(folder, settings.spark.master)
-    packages = spark_packages()
-    for need, coordinates in packages.items():
-        console.say(f"For {need}, unless the cluster has it, add: --packages {coordinates}")
-    console.say(f"Every node needs a Python with {folder / REQUIREMENTS}. Put any gicf command after:")
-    if not as_json:
-        print(command)
-    return {"command": command, "packages": packages}
