@@ -24,6 +24,7 @@ def iceberg(processes):
         "spark.sql.catalog.lake": "org.apache.iceberg.spark.SparkCatalog",
         "spark.sql.catalog.lake.type": "hadoop",
         "spark.sql.catalog.lake.warehouse": str(processes.folder / "iceberg"),
+        "spark.io.encryption.enabled": "true",  # Spark 3.5 cannot delete its shuffle files early.
     }
     driver = processes.driver("iceberg", conf, {"PYTHONPATH": str(processes.fetched / "spark-3.5")})
     assert driver.python("result = spark.version").startswith("3.5")

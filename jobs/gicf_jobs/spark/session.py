@@ -3,21 +3,20 @@
 from __future__ import annotations
 
 import os
-import shutil
-import sys
-import tempfile
 import threading
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from functools import cache
 from typing import TYPE_CHECKING
 
 from pydantic import Field
 
-from gicf_core.errors import GicfError, InputError
+from gicf_core.errors import InputError
 from gicf_jobs.base import console
 from gicf_jobs.base.filesystems import s3_variables, spark_s3_options
 from gicf_jobs.base.section import Section
+from gicf_jobs.spark.local_driver import driver_properties, launching_driver, properties_for_size
 
 if TYPE_CHECKING:
     from pyspark import StorageLevel
@@ -25,47 +24,28 @@ if TYPE_CHECKING:
 
 REMOTE_SLOTS = 8
 """Spark Connect does not tell a cluster's size. `spark.default.parallelism` replaces this guess."""
+PROGRESS_INTERVAL_S = 1
 # Needed for right results, so set on any session that a command uses.
 _REQUIRED = {
     "spark.sql.session.timeZone": "UTC",
     "spark.sql.legacy.parquet.nanosAsLong": "true",
     "spark.sql.parquet.outputTimestampType": "TIMESTAMP_MICROS",
 }
-# Used unless the cluster or the user says otherwise.
+# Used unless the cluster or the user says otherwise. Round numbers, below Spark's own since a row holds a whole review.
 _PREFERRED = {
     "spark.sql.execution.arrow.maxRecordsPerBatch": "1000",
     "spark.sql.parquet.columnarReaderBatchSize": "1000",
     "spark.sql.files.maxPartitionBytes": "24m",  # Small tasks end together, and bound a writer's buffers.
 }
-_ONE_MACHINE = {
-    "spark.ui.enabled": "false",
-    "spark.driver.host": "127.0.0.1",
-    "spark.driver.bindAddress": "127.0.0.1",
-}
-_JAVA_OPTIONS = (
-    "-XX:+UseParallelGC -XX:+IgnoreUnrecognizedVMOptions"
-    # Loading Spark's classes is much of a short job: unchecked, with room for them and for their names.
-    " -XX:+UnlockDiagnosticVMOptions -XX:-BytecodeVerificationRemote"
-    " -XX:MetaspaceSize=256m -XX:+UnlockExperimentalVMOptions -XX:SymbolTableSize=1048576"
-)
-# Below each size of input, these kinds of compiling cost a job more than they save.
-_SMALL_BYTES, _TINY_BYTES = 256 << 20, 4 << 20
-_SMALL = {"spark.driver.extraJavaOptions": f"{_JAVA_OPTIONS} -XX:TieredStopAtLevel=1"}
-_TINY = {
-    "spark.sql.codegen.wholeStage": "false",
-    "spark.sql.codegen.factoryMode": "NO_CODEGEN",
-    "spark.sql.adaptive.enabled": "false",
-    "spark.sql.shuffle.partitions": "2",
-}
-_WITHOUT_CRC_FILES = {
-    "spark.hadoop.fs.file.impl": "org.apache.hadoop.fs.RawLocalFileSystem",
-    # These connectors cannot buffer on that filesystem.
-    "spark.hadoop.fs.s3a.fast.upload.buffer": "array",
-    "spark.hadoop.fs.azure.data.blocks.buffer": "array",
-}
+_ENCRYPTION = "spark.io.encryption.enabled"
+# Each has Spark delete a query's shuffle files as the query ends: the first since Spark 4.1, the second since 4.0.
+_CLASSIC_CLEANUP = "spark.sql.classic.shuffleDependency.fileCleanup.enabled"
+_CONNECT_CLEANUP = "spark.sql.shuffleDependency.fileCleanup.enabled"
 
 
 class SparkSettings(Section):
+    """Which Spark to use, and how to configure it."""
+
     master: str | None = None
     """Spark master URL, or `sc://host:port` for Spark Connect. Default: every local core, or spark-submit's own."""
     driver_memory: str = Field("2g", pattern=r"(?i)^\d+[kmgt]b?$")
@@ -74,21 +54,32 @@ class SparkSettings(Section):
     """Further Spark properties, as in `--set spark.conf.spark.jars=driver.jar`."""
 
     def with_encrypted_scratch(self) -> SparkSettings:
-        """The key ends with the process, so the shuffle files of a killed run hold no text for `forget` to miss."""
-        return self.model_copy(update={"conf": {"spark.io.encryption.enabled": "true", **self.conf}})
+        """Return settings under which Spark's scratch files keep no readable text for `forget` to miss.
+
+        A new session encrypts them with a key that ends with the process. For one that is already running,
+        `start_spark` has them deleted as each query ends.
+        """
+        return self.model_copy(update={"conf": {_ENCRYPTION: "true", **self.conf}})
 
 
 def starts_own_jvm(settings: SparkSettings) -> bool:
-    is_elsewhere = {"PYSPARK_GATEWAY_PORT", "SPARK_REMOTE"} & os.environ.keys()
-    return not is_elsewhere and (settings.master or "local").startswith("local")
+    """Return whether gicf will launch Spark on this machine alone, with no spark-submit, server or cluster."""
+    return _is_one_machine(settings) and not _is_under_spark_submit() and "SPARK_REMOTE" not in os.environ
+
+
+def _is_one_machine(settings: SparkSettings) -> bool:
+    return (settings.master or "local").startswith("local")
+
+
+def _is_under_spark_submit() -> bool:
+    return "PYSPARK_GATEWAY_PORT" in os.environ
 
 
 def for_input(settings: SparkSettings, size: int | None, at_worst: int = 0) -> SparkSettings:
-    """For a job that reads `size` bytes of this machine's disk and then ends."""
+    """Return settings tuned for a job that reads `size` bytes of this machine's disk, or `at_worst`, and then ends."""
     if size is None or not starts_own_jvm(settings):
         return settings
-    quick = (_SMALL if size <= _SMALL_BYTES else {}) | (_TINY if max(size, at_worst) <= _TINY_BYTES else {})
-    return settings.model_copy(update={"conf": {**quick, **settings.conf}})
+    return settings.model_copy(update={"conf": {**properties_for_size(size, at_worst), **settings.conf}})
 
 
 def start_spark(settings: SparkSettings) -> SparkSession:
@@ -96,29 +87,75 @@ def start_spark(settings: SparkSettings) -> SparkSession:
     warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas")
     from pyspark.sql import SparkSession
 
-    spark = SparkSession.getActiveSession()
-    if spark is None and (remote := _remote_url(settings)):
-        spark = _connect(remote)
-    elif spark is None:
-        submitted = "PYSPARK_GATEWAY_PORT" in os.environ
-        options = {"spark.app.name": "gicf"} if submitted else _own_driver_options(settings)
-        if settings.master:
-            options["spark.master"] = settings.master
-        with nullcontext() if submitted else _quiet_children():
-            spark = SparkSession.builder.config(map={**spark_s3_options(), **options, **settings.conf}).getOrCreate()
+    spark = SparkSession.getActiveSession() or _new_session(settings)
     if is_remote(spark):
         _prepare_remote(spark, settings)
-        return spark
-    spark.sparkContext.environment.update(s3_variables())
-    given = spark.sparkContext.getConf()
-    preferred = {key: value for key, value in _PREFERRED.items() if not given.contains(key)}
-    for key, value in {**preferred, **_REQUIRED}.items():
-        spark.conf.set(key, value)
+    else:
+        _prepare_classic(spark)
+    if str(settings.conf.get(_ENCRYPTION)).lower() == "true":
+        _protect_scratch_files(spark)
     return spark
 
 
+def _new_session(settings: SparkSettings) -> SparkSession:
+    from pyspark.sql import SparkSession
+
+    url = settings.master or os.environ.get("SPARK_REMOTE") or ""
+    if url.startswith("sc://"):
+        try:
+            return SparkSession.builder.remote(url).getOrCreate()
+        except ImportError as error:
+            raise InputError(f"Spark Connect needs gicf's `connect` extra. {error}") from None
+
+    properties = {"spark.app.name": "gicf", **spark_s3_options()}
+    if not _is_under_spark_submit():
+        properties |= driver_properties(settings.driver_memory, _is_one_machine(settings), settings.conf.keys())
+    if settings.master:
+        properties["spark.master"] = settings.master
+    with nullcontext() if _is_under_spark_submit() else launching_driver(_is_one_machine(settings)):
+        return SparkSession.builder.config(map={**properties, **settings.conf}).getOrCreate()
+
+
+def _prepare_classic(spark: SparkSession) -> None:
+    from gicf_jobs.spark.artifacts import send_bundle
+
+    send_bundle(spark)
+    # These go to the Python workers inside each task, so no property, pod specification or event log holds the keys.
+    spark.sparkContext.environment.update(s3_variables())
+    given = spark.sparkContext.getConf()
+    preferred = {key: value for key, value in _PREFERRED.items() if not given.contains(key)}
+    for key, value in (preferred | _REQUIRED).items():
+        spark.conf.set(key, value)
+
+
+def _prepare_remote(spark: SparkSession, settings: SparkSettings) -> None:
+    from gicf_jobs.spark.artifacts import send_code
+
+    send_code(spark)
+    for key, value in {**_PREFERRED, **settings.conf, **_REQUIRED}.items():
+        if key != _ENCRYPTION:  # It is fixed when the server starts, and must read back as it really is.
+            try_to_set_property(spark, key, str(value))
+
+
+@cache
+def _protect_scratch_files(spark: SparkSession) -> None:
+    """If the session was started without encryption, have its shuffle files deleted early, or else refuse it."""
+    if (spark_property(spark, _ENCRYPTION) or "").lower() == "true":
+        return
+    cleanup = _CONNECT_CLEANUP if is_remote(spark) else _CLASSIC_CLEANUP
+    if not try_to_set_property(spark, cleanup, "true"):
+        console.warn("This service manages Spark's scratch files itself, so gicf can neither encrypt nor delete them.")
+    elif not spark.conf.isModifiable(cleanup):  # Spark accepts any key, but calls only those it knows modifiable.
+        raise InputError(
+            "This Spark session would keep reviews' text in its scratch files, where `gicf forget` cannot erase it. "
+            f"Start it with {_ENCRYPTION}=true. To accept that, add --set spark.conf.{_ENCRYPTION}=false."
+        )
+    else:
+        console.say(f"This Spark session lacks {_ENCRYPTION}, so it will delete each query's shuffle files as it ends.")
+
+
 def is_remote(spark: SparkSession) -> bool:
-    """Whether it is a Spark Connect session, which has no context, broadcast, accumulator or cache."""
+    """Return whether it is a Spark Connect session, which has no context, broadcast, accumulator or cache."""
     return ".connect." in type(spark).__module__
 
 
@@ -161,32 +198,9 @@ def temporary_property(spark: SparkSession, key: str, value: str) -> Iterator[bo
             spark.conf.set(key, value_before)
 
 
-def _remote_url(settings: SparkSettings) -> str | None:
-    url = settings.master or os.environ.get("SPARK_REMOTE")
-    return url if url and url.startswith("sc://") else None
-
-
-def _connect(url: str) -> SparkSession:
-    from pyspark.sql import SparkSession
-
-    try:
-        spark = SparkSession.builder.remote(url).getOrCreate()
-    except ImportError as error:
-        raise InputError(f"Spark Connect needs gicf's `connect` extra. {error}") from None
-    return spark
-
-
-def _prepare_remote(spark: SparkSession, settings: SparkSettings) -> None:
-    from gicf_jobs.spark.artifacts import send_code
-
-    send_code(spark)
-    for key, value in {**_PREFERRED, **settings.conf, **_REQUIRED}.items():
-        try_to_set_property(spark, key, str(value))
-
-
 @contextmanager
 def held(frame: DataFrame, level: StorageLevel | None = None) -> Iterator[DataFrame]:
-    """A frame that is used several times: cached, except over Spark Connect."""
+    """Cache a frame for the length of the block. Over Spark Connect, which may have no cache, it is left as it is."""
     if is_remote(frame.sparkSession):
         yield frame
         return
@@ -196,51 +210,8 @@ def held(frame: DataFrame, level: StorageLevel | None = None) -> Iterator[DataFr
         frame.unpersist()
 
 
-def _own_driver_options(settings: SparkSettings) -> dict[str, str]:
-    if not (os.environ.get("JAVA_HOME") or shutil.which("java")):
-        raise InputError("Spark needs Java 17 or later. On Debian: sudo apt-get install default-jre-headless")
-    os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
-    options = {
-        "spark.app.name": "gicf",
-        "spark.driver.memory": settings.driver_memory,
-        "spark.driver.extraJavaOptions": _JAVA_OPTIONS,
-        "spark.ui.showConsoleProgress": "false",
-    }
-    if (settings.master or "local").startswith("local"):
-        os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
-        cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-        options |= {**_ONE_MACHINE, "spark.master": "local[*]", "spark.sql.shuffle.partitions": str(4 * cores)}
-        if not any(key.startswith("spark.sql.catalog.") for key in settings.conf):  # Iceberg needs Hadoop's own.
-            options |= _WITHOUT_CRC_FILES
-    return options
-
-
-@contextmanager
-def _quiet_children() -> Iterator[None]:
-    """The JVM and its Python workers keep the streams that they start with, so start them on a scratch file.
-
-    Their failures still reach us as exceptions. GICF_DEBUG sends both streams to standard error instead.
-    """
-    with tempfile.TemporaryFile() as log:
-        sink = 2 if os.environ.get("GICF_DEBUG") else log.fileno()
-        saved = {stream: os.dup(stream) for stream in (1, 2)}
-        try:
-            for stream in saved:
-                os.dup2(sink, stream)
-            yield
-        except Exception as error:
-            log.seek(0)
-            said = [line for line in log.read().decode(errors="replace").splitlines() if not line[:1].isspace()]
-            cause = "\n".join([*said[-3:], *str(error).splitlines()[:2]])
-            raise GicfError(f"Spark did not start. It needs Java 17 or later and a valid master.\n{cause}") from error
-        finally:
-            for stream, original in saved.items():
-                os.dup2(original, stream)
-                os.close(original)
-
-
 def task_slots(spark: SparkSession) -> int:
-    """How many tasks can run at once, counting cores and GPUs."""
+    """Return how many tasks can run at once, counting cores and GPUs."""
     if is_remote(spark):
         return int(spark_property(spark, "spark.default.parallelism") or REMOTE_SLOTS)
     context = spark.sparkContext._jsc.sc()
@@ -249,26 +220,28 @@ def task_slots(spark: SparkSession) -> int:
 
 
 def spark_progress(spark: SparkSession, title: str) -> AbstractContextManager[None]:
-    """Show the share of the running stages' tasks that are done."""
+    """Show, for the length of a block, the share of the running stages' tasks that are done."""
     if is_remote(spark):
         return nullcontext()
     tracker = spark.sparkContext.statusTracker()
 
     def share_done() -> float:
-        stages = [info for each in tracker.getActiveStageIds() if (info := tracker.getStageInfo(each))]
-        return sum(stage.numCompletedTasks for stage in stages) / (sum(stage.numTasks for stage in stages) or 1)
+        stages = [tracker.getStageInfo(stage_id) for stage_id in tracker.getActiveStageIds()]
+        completed = sum(stage.numCompletedTasks for stage in stages if stage)
+        total = sum(stage.numTasks for stage in stages if stage)
+        return completed / total if total else 0.0
 
     return watching(title, share_done)
 
 
 @contextmanager
 def watching(title: str, share_done: Callable[[], float]) -> Iterator[None]:
-    """Poll for progress while the caller waits on Spark."""
+    """Show a progress bar while the caller waits on Spark. Another thread calls `share_done` to fill it."""
     finished = threading.Event()
     with console.progress(title) as show:
 
         def watch() -> None:
-            while not finished.wait(1):
+            while not finished.wait(PROGRESS_INTERVAL_S):
                 with suppress(Exception):  # A real failure surfaces in the caller.
                     show(share_done())
 

@@ -23,7 +23,8 @@ class Cluster:
     def __init__(self, folder, bundle_command, python):
         self.folder, self.bundle_command, self.processes = folder, shlex.split(bundle_command), []
         self.python = python
-        inherited = {key: value for key, value in os.environ.items() if not key.startswith(("PYSPARK", "PYTHONPATH"))}
+        dropped = ("PYSPARK", "PYTHONPATH", "AWS_")
+        inherited = {key: value for key, value in os.environ.items() if not key.startswith(dropped)}
         self.environment = inherited | {
             "SPARK_HOME": str(SPARK_HOME),
             "SPARK_LOCAL_IP": "127.0.0.1",
@@ -35,17 +36,17 @@ class Cluster:
             self.port = free.getsockname()[1]
         self.url = f"spark://127.0.0.1:{self.port}"
 
-    def start(self):
+    def start(self, gpus_by_worker, cores):
         self._daemon("master", "master.Master", "--port", self.port)
         self.wait_for(lambda: "I have been elected leader" in self.log("master"))
-        for index in range(2):
+        for index, gpus in enumerate(gpus_by_worker):
             name, script = f"worker-{index}", self.folder / f"gpu-{index}.sh"
-            script.write_text(f"#!/bin/sh\necho '{json.dumps({'name': 'gpu', 'addresses': [str(index)]})}'\n")
+            script.write_text(f"#!/bin/sh\necho '{json.dumps({'name': 'gpu', 'addresses': gpus})}'\n")
             script.chmod(0o755)
-            gpu = f"-Dspark.worker.resource.gpu.amount=1 -Dspark.worker.resource.gpu.discoveryScript={script}"
-            sizes = ["--cores", 2, "--memory", "2g", "--work-dir", self.folder / name]
+            gpu = f"-Dspark.worker.resource.gpu.amount={len(gpus)} -Dspark.worker.resource.gpu.discoveryScript={script}"
+            sizes = ["--cores", cores, "--memory", "2g", "--work-dir", self.folder / name]
             self._daemon(name, "worker.Worker", *sizes, self.url, SPARK_WORKER_OPTS=gpu)
-        self.wait_for(lambda: self.log("master").count("Registering worker") >= 2)
+        self.wait_for(lambda: self.log("master").count("Registering worker") >= len(gpus_by_worker))
 
     @contextmanager
     def another_host(self):
@@ -76,6 +77,9 @@ class Cluster:
 
     def submit(self, name, *arguments, conf=None):
         """Start the command that `gicf bundle` printed, with the shipped settings scaled down."""
+        return self.submit_application(name, [*self.bundle_command[1:], *arguments, "--json"], conf, {})
+
+    def submit_application(self, name, application, conf, variables):
         properties = {
             "spark.pyspark.python": self.python,
             "spark.driver.host": "127.0.0.1",
@@ -90,9 +94,8 @@ class Cluster:
             "spark.executor.extraJavaOptions": "-XX:TieredStopAtLevel=1",
         } | (conf or {})
         options = [part for key, value in properties.items() for part in ("--conf", f"{key}={value}")]
-        program, *bundled = self.bundle_command
         own = ["--master", self.url, "--properties-file", SETTINGS, *options]
-        return self._spawn(name, [program, *own, *bundled, *arguments, "--json"], {})
+        return self._spawn(name, ["spark-submit", *own, *application], variables)
 
     def result(self, name, process):
         assert process.wait(PATIENCE_S) == 0, self.log(name)[-6000:]
@@ -133,13 +136,23 @@ def kill_family(processes):
 
 @pytest.fixture(scope="module")
 def cluster(tmp_path_factory, python_without_gicf):
-    folder = tmp_path_factory.mktemp("cluster")
+    """Two workers, each with two cores and one declared GPU."""
+    yield from running_cluster(tmp_path_factory.mktemp("cluster"), python_without_gicf, [["0"], ["1"]], cores=2)
+
+
+@pytest.fixture(scope="module")
+def two_gpu_cluster(tmp_path_factory, python_without_gicf):
+    """One worker, with four cores and two declared GPUs."""
+    yield from running_cluster(tmp_path_factory.mktemp("cluster"), python_without_gicf, [["0", "1"]], cores=4)
+
+
+def running_cluster(folder, python_without_gicf, gpus_by_worker, cores):
     bundling = [sys.executable, "-m", "gicf_jobs", "bundle", "--output", folder / "bundle"]
     cluster = Cluster(
         folder, subprocess.run(bundling, check=True, capture_output=True, text=True).stdout, python_without_gicf
     )
     try:
-        cluster.start()
+        cluster.start(gpus_by_worker, cores)
         yield cluster
     finally:
         cluster.stop()

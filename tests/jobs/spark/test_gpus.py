@@ -1,4 +1,4 @@
-"""The GPUs are only counted here, so a task that takes one falls back to the CPU, with a warning."""
+"""Choosing GPUs, on a machine that has none."""
 
 from dataclasses import replace
 
@@ -13,10 +13,44 @@ from gicf_jobs.spark.workers import ship_model
 pytestmark = pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine without a GPU")
 
 
-def test_a_driver_without_a_usable_gpu_changes_nothing(spark, monkeypatch, tmp_path):
-    (tmp_path / "nvidia-smi").touch(0o755)
+@pytest.fixture
+def nvidia_driver(monkeypatch, tmp_path):
+    """An nvidia-smi that lists two cards. What torch can do with them is found out afresh."""
+    (program := tmp_path / "nvidia-smi").write_text("#!/bin/sh\necho 'GPU 0: Tesla T4'\necho 'GPU 1: Tesla T4'\n")
+    program.chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path), prepend=":")
-    assert gpus.local_gpus(spark) == 0
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+    gpus._working_gpus.cache_clear()
+    yield
+    gpus._working_gpus.cache_clear()
+
+
+def pretend_cards(monkeypatch, count, working):
+    def ones(size, device):
+        if device not in working:
+            raise RuntimeError("CUDA error: no kernel image is available for execution on the device")
+        return torch.tensor([1.0])
+
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: count)
+    monkeypatch.setattr(torch, "ones", ones)
+
+
+@pytest.mark.parametrize(
+    ("count", "working", "expected"),
+    [(2, ["cuda:0", "cuda:1"], 2), (2, ["cuda:0"], 0), (0, [], 0)],
+    ids=["both work", "one is too old", "torch sees none"],
+)
+def test_the_machines_gpus_are_used_only_if_all_work_and_never_left_silently(
+    spark, nvidia_driver, monkeypatch, capsys, count, working, expected
+):
+    pretend_cards(monkeypatch, count, working)
+    assert gpus.local_gpus(spark) == expected
+    assert ("GPUs are left unused" in capsys.readouterr().err) == (expected == 0)
+
+
+def test_gpus_that_the_user_hid_are_left_without_a_warning(spark, nvidia_driver, monkeypatch, capsys):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    assert (gpus.local_gpus(spark), capsys.readouterr().err) == (0, "")
 
 
 def test_a_float_transformer_is_spread_over_the_machines_gpus(spark, opinion_model, paper_model, monkeypatch):
@@ -27,13 +61,15 @@ def test_a_float_transformer_is_spread_over_the_machines_gpus(spark, opinion_mod
     assert (shipped.tasks_for(spark, 10**12), replace(shipped, local_gpus=0).tasks_for(spark, 1)) == (6, 2)
 
     def device(batches):
-        import torch
+        import os
+        from unittest.mock import patch
 
         from gicf_jobs.spark.gpus import task_device
 
-        score = shipped.get().score_sentences(["Good."])
-        available, torch.cuda.is_available = torch.cuda.is_available, lambda: True
-        chosen, torch.cuda.is_available = task_device(shipped.local_gpus), available
+        with patch.dict(os.environ, CUDA_VISIBLE_DEVICES=""):
+            score = shipped.get().score_sentences(["Good."])
+        with patch.dict(os.environ, CUDA_VISIBLE_DEVICES="0,1,2"), patch("torch.ones"):
+            chosen = task_device(shipped.local_gpus)
         for _ in batches:
             yield pa.record_batch({"device": [chosen], "score": score})
 
