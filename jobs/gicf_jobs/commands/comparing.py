@@ -83,7 +83,7 @@ def promote(
     if not as_json:
         job.show_promotion(result)
     if not result["promoted"]:
-        if as_json:
+        if as_json:  # An error ends the command before its result would be printed.
             print(json.dumps(result))
         raise job.RefusedPromotionError(f"Not promoted. {result['reason']}")
     return result

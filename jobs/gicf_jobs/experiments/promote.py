@@ -1,49 +1,29 @@
 """`gicf promote`: move an alias to a candidate model, if it beats the holder on the same data."""
 
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
-from itertools import chain, islice
+from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
-
-from gicf_core.arrays import Floats, Ints
 from gicf_core.errors import GicfError, InputError
-from gicf_core.metrics import Estimate, Ranking, Statistic, bootstrap, measure
+from gicf_core.metrics import Estimate
 from gicf_core.model import SentimentModel
-from gicf_core.neutral import LABELS, NEUTRAL, POSITIVE, classify, macro_f1
 from gicf_jobs.base.showing import show_line, show_table
 from gicf_jobs.config import Settings
-from gicf_jobs.inference.evaluation import as_metrics, score_labelled, score_rated_reviews
+from gicf_jobs.experiments.head_to_head import contest_on_reviews, contest_on_sentences, find_flips, measure_contest
 from gicf_jobs.sources.labelled_sentences import LabelledSentences, read_labelled_sentences
 from gicf_jobs.sources.source import Source, open_source
 from gicf_jobs.tracking.models import load_model
 from gicf_jobs.tracking.registry import Alias
 from gicf_jobs.tracking.runs import Result, Run, track
 
-FLIP_SENTENCES = 2_000
-"""Of the reviews' sentences, how many both models label on the driver."""
-FLIP_EXAMPLES = 2
-"""Of each kind of flip."""
-
 
 class RefusedPromotionError(GicfError):
+    """The alias was not moved. It has its own exit status, so that a script can tell a refusal from a failure."""
+
     exit_status = 3
 
 
-@dataclass(frozen=True)
-class Contest:
-    """The same items, scored by the candidate and then by the holder, if there is one."""
-
-    role: str
-    classes: Ints
-    groups: Ints
-    scores: list[Floats]
-    sentences: Sequence[str]
-
-
 def run(settings: Settings, model_name: str, to: str, reviews: str | None, sentences: str | None) -> Result:
-    """Returns a result whether or not the alias moved."""
+    """Try to move the alias `to` to a model, and return the outcome, whether or not it moved."""
     alias = Alias.parse(to)
     if settings.precision != "auto":
         raise InputError("A model is registered and measured in its own precision. Leave precision unset.")
@@ -51,7 +31,12 @@ def run(settings: Settings, model_name: str, to: str, reviews: str | None, sente
     labelled = read_labelled_sentences(sentences) if sentences else None
     candidate = load_model(model_name)
     with track(settings, "promote", {"model": model_name}, candidate, name=f"promote {alias}") as run:
-        return _promote(candidate, alias, source, labelled, settings, run)
+        result = _promote(candidate, alias, source, labelled, settings, run)
+        outcome = "promoted" if result["promoted"] else "refused"
+        run.set_tags({"gicf.alias": alias, "gicf.promotion": outcome, "mlflow.runName": f"{outcome} {alias}"})
+        logged = result if settings.mlflow.upload_report else _without_sentences(result)
+        run.client.log_dict(run.id, logged, "promotion.json")
+        return result
 
 
 def _promote(
@@ -62,127 +47,79 @@ def _promote(
     settings: Settings,
     run: Run,
 ) -> Result:
-    held = alias.holder()
-    if held and not (reviews or sentences):
-        raise InputError(f"Version {held} holds {alias}. Give --sentences or --reviews to measure both models on.")
-    models = [candidate, *([load_model(alias.version_uri(held))] if held else [])]
-    contests = [
-        *([_on_sentences(models, sentences, run)] if sentences else []),
-        *([_on_reviews(models, reviews, settings, run)] if reviews else []),
-    ]
-    results = [_judge(contest, models, run) for contest in contests]
-    result: dict[str, Any] = {
+    """Measure the candidate and the holder, and register the candidate and move the alias unless it is refused."""
+    held_version = alias.holder()
+    if held_version and not (reviews or sentences):
+        raise InputError(
+            f"Version {held_version} holds {alias}. Give --sentences or --reviews to measure both models on."
+        )
+    holder = load_model(alias.version_uri(held_version)) if held_version else None
+
+    contests = []  # The first one decides.
+    if sentences:
+        contests.append(contest_on_sentences(candidate, holder, sentences, run))
+    if reviews:
+        contests.append(contest_on_reviews(candidate, holder, reviews, settings, run))
+    measured = [measure_contest(contest, candidate, holder, run) for contest in contests]
+    result: Result = {
         "alias": str(alias),
         "model_id": candidate.model_id,
-        "holder": held and {"version": held, "model_id": models[1].model_id},
-        "measured": results,
-        "flips": _flips(models, contests[0]) if held else None,
+        "holder": {"version": held_version, "model_id": holder.model_id} if holder else None,
+        "measured": measured,
+        "flips": find_flips(contests[0], candidate, holder) if holder else None,
         "run_id": run.id,
     }
-    reason = _objection(alias, models, results[0]) if held else None
-    version = None if reason else alias.register(candidate, run)
-    if version and alias.holder() != held:
+
+    reason = _reason_to_refuse(alias, candidate, holder, Estimate(**measured[0]["gain"])) if holder else None
+    if reason:
+        return result | {"promoted": False, "reason": reason}
+    version = alias.register(candidate, run)
+    if alias.holder() != held_version:
         reason = f"{alias} was moved while the models were being measured. Run this again."
-    elif version:
-        alias.move_to(version)
-        result |= {"version": version, "roll_back": alias.command_to_restore(held)}
-    outcome = "refused" if reason else "promoted"
-    run.set_tags({"gicf.alias": alias, "gicf.promotion": outcome, "mlflow.runName": f"{outcome} {alias}"})
-    result |= {"promoted": reason is None, "reason": reason}
-    run.client.log_dict(run.id, result, "promotion.json")
-    return result
+        return result | {"promoted": False, "reason": reason}
+    alias.move_to(version)
+    roll_back = alias.command_to_restore(held_version)
+    return result | {"version": version, "roll_back": roll_back, "promoted": True, "reason": None}
 
 
-def _on_sentences(models: Sequence[SentimentModel], labelled: LabelledSentences, run: Run) -> Contest:
-    role = f"sentences.{labelled.name}"
-    run.log_dataset(role, labelled.name, labelled.digest)
-    scores = [score_labelled(model, labelled) for model in models]
-    return Contest(role, labelled.classes, labelled.groups, scores, labelled.texts)
-
-
-def _on_reviews(models: Sequence[SentimentModel], source: Source, settings: Settings, run: Run) -> Contest:
-    rated = [score_rated_reviews(model, source, settings, details=model is models[0]) for model in models]
-    run.log_dataset("test", source.name, rated[0].digest)
-    # Two splitters may disagree on which reviews hold a sentence.
-    shared = set.intersection(*(set(each.review_ids) for each in rated))
-    paired = [np.array([review in shared for review in each.review_ids]) for each in rated]
-    classes = rated[0].classes[paired[0]]
-    if len(set(classes)) < 2:
-        raise InputError(f"{source.name} needs both positive and negative reviews to tell two models apart.")
-    scores = [each.scores[kept] for each, kept in zip(rated, paired, strict=True)]
-    sentences = list(islice(chain.from_iterable(rated[0].sentences), FLIP_SENTENCES))
-    return Contest("test", classes, np.arange(len(classes)), scores, sentences)
-
-
-def _judge(contest: Contest, models: Sequence[SentimentModel], run: Run) -> dict[str, Any]:
-    """Each model's figure, and the difference with an interval from resampling the same items for both."""
-    three_classes = NEUTRAL in contest.classes
-    metric = "macro_f1_own_band" if three_classes else "balanced_accuracy"
-
-    def statistic(model: SentimentModel, scores: Floats) -> Statistic:
-        if not three_classes:
-            return Ranking(scores, contest.classes == POSITIVE).balanced_accuracy
-        predicted = classify(scores, model.neutral_band)
-        return lambda weights: macro_f1(contest.classes, predicted, weights)
-
-    result: dict[str, Any] = {"data": contest.role, "items": len(contest.classes), "metric": metric}
-    statistics = []
-    for who, model, scores in zip(("candidate", "holder"), models, contest.scores, strict=False):
-        figures = measure(scores, contest.classes, contest.groups, model.neutral_band)
-        run.log_metrics(as_metrics(contest.role if who == "candidate" else f"holder.{contest.role}", figures))
-        statistics.append(statistic(model, scores))
-        result[who] = statistics[-1](np.ones_like(contest.classes))
-    if len(models) == 2:
-        gain = bootstrap(lambda weights: statistics[0](weights) - statistics[1](weights), contest.groups)
-        run.log_metrics(as_metrics(f"gain.{contest.role}", {metric: gain}))
-        result["gain"] = asdict(gain)
-    return result
-
-
-def _objection(alias: Alias, models: Sequence[SentimentModel], result: dict[str, Any]) -> str | None:
-    gain = Estimate(**result["gain"])
-    if models[0].model_id == models[1].model_id:
+def _reason_to_refuse(alias: Alias, candidate: SentimentModel, holder: SentimentModel, gain: Estimate) -> str | None:
+    """Return why the alias should stay, or None if the whole interval of the candidate's gain is above zero."""
+    if candidate.model_id == holder.model_id:
         return f"This model already holds {alias}."
+    if gain.low > 0:
+        return None
     if gain.high < 0:
         return f"The candidate is worse than the holder, so {alias} stays."
-    return None if gain.low > 0 else f"The candidate is not clearly better than the holder, so {alias} stays."
+    return f"The candidate is not clearly better than the holder, so {alias} stays."
 
 
-def _flips(models: Sequence[SentimentModel], contest: Contest) -> dict[str, Any]:
-    """The sentences whose label would change; the examples are those whose score moves most."""
-    if contest.role == "test":
-        contest = replace(contest, scores=[model.score_sentences(contest.sentences) for model in models])
-    new, old = (classify(scores, model.neutral_band) for model, scores in zip(models, contest.scores, strict=True))
-    flipped: dict[tuple[str, str], list[str]] = {}
-    for at in np.argsort(-np.abs(contest.scores[0] - contest.scores[1]), kind="stable"):
-        if new[at] != old[at]:
-            flipped.setdefault((LABELS[old[at]], LABELS[new[at]]), []).append(contest.sentences[at])
-    kinds = sorted(flipped.items(), key=lambda kind: -len(kind[1]))
-    return {
-        "sentences": len(contest.sentences),
-        "counts": {f"{before} to {after}": len(texts) for (before, after), texts in kinds},
-        "examples": [
-            {"from": before, "to": after, "sentence": text[:300]}
-            for (before, after), texts in kinds
-            for text in texts[:FLIP_EXAMPLES]
-        ],
-    }
+def _without_sentences(result: Result) -> Result:
+    """Return the result without its examples of flipped labels, which quote reviews."""
+    if result["flips"] is None:
+        return result
+    return result | {"flips": result["flips"] | {"examples": []}}
 
 
-def show_promotion(result: dict[str, Any]) -> None:
-    for each in result["measured"]:
-        line = f"{each['data']}, {each['metric']} on {each['items']:,}: candidate {each['candidate']:.1%}"
-        if gain := each.get("gain"):
-            line += (
-                f", holder {each['holder']:.1%}, gain {gain['value']:+.1%} ({gain['low']:+.1%} to {gain['high']:+.1%})"
-            )
-        show_line(line)
-    if flips := result["flips"]:
+def show_promotion(result: Result) -> None:
+    """Print what `run` returned: the figures, the labels that would flip, and how to undo a promotion."""
+    for measured in result["measured"]:
+        show_line(_describe_figures(measured))
+    flips = result["flips"]
+    if flips:
         kinds = ", ".join(f"{count:,} {kind}" for kind, count in flips["counts"].items())
         show_line(f"Labels that would flip, of {flips['sentences']:,} sentences: {kinds or 'none'}.")
         if flips["examples"]:
-            show_table(["holder", "candidate", "sentence"], [list(each.values()) for each in flips["examples"]])
+            rows = [[example["from"], example["to"], example["sentence"]] for example in flips["examples"]]
+            show_table(["holder", "candidate", "sentence"], rows)
     if result["promoted"]:
         before = f"version {result['holder']['version']}" if result["holder"] else "nobody"
         show_line(f"{result['alias']} is now version {result['version']}; {before} held it before.", "bold")
         show_line(f"To roll back: {result['roll_back']}")
+
+
+def _describe_figures(measured: Mapping[str, Any]) -> str:
+    line = f"{measured['data']}, {measured['metric']} on {measured['items']:,}: candidate {measured['candidate']:.1%}"
+    if "gain" in measured:
+        gain = Estimate(**measured["gain"])
+        line += f", holder {measured['holder']:.1%}, gain {gain.value:+.1%} ({gain.low:+.1%} to {gain.high:+.1%})"
+    return line

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import logging
+import math
 import os
 import tempfile
 import time
@@ -30,7 +31,13 @@ Result = dict[str, Any]
 """What a job returns, and `--json` prints."""
 
 PROBE_TIMEOUT_S = 4
+"""How long a server has to answer before a job starts. A judgement."""
 CURVE_POINTS = 100
+"""Enough to show a training curve's shape. A round number."""
+# Lengths that MLflow's stores accept.
+_DATASET_NAME_CHARS = 200
+_DATASET_DIGEST_CHARS = 32
+_ERROR_CHARS = 1000
 # Defaults only. MLflow's own would retry a dead server for many minutes.
 _ENVIRONMENT = {
     "MLFLOW_DISABLE_TELEMETRY": "true",
@@ -43,12 +50,15 @@ _ENVIRONMENT = {
 
 
 def tracking_uri() -> str:
+    """Return MLFLOW_TRACKING_URI, or else the address of the SQLite store in the user's data folder."""
     home = Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local" / "share").absolute()
     return os.environ.get("MLFLOW_TRACKING_URI") or f"sqlite:///{home / 'gicf' / 'mlflow.db'}"
 
 
 def connect() -> MlflowClient:
-    client = _connect(uri := tracking_uri())
+    """Return a client of the tracking store. MLflow is imported only now, since that takes seconds."""
+    uri = tracking_uri()
+    client = _connect(uri)
     import mlflow
 
     # Resolving `runs:/` and `models:/` goes by MLflow's global setting, not by a client.
@@ -69,8 +79,9 @@ def start_beside_spark(settings: SparkSettings) -> None:
 
 @cache
 def _prepare(uri: str) -> None:
+    """Do what must come before MLflow is imported: check that a server answers, and set MLflow's variables."""
     if uri.startswith(("http://", "https://")):
-        _probe(uri)
+        _check_server_answers(uri)
     for name, value in _ENVIRONMENT.items():
         os.environ.setdefault(name, value)
 
@@ -85,8 +96,8 @@ def _connect(uri: str) -> MlflowClient:
         return mlflow.MlflowClient(uri)
 
 
-def _probe(uri: str) -> None:
-    """Any HTTP answer will do: MLflow itself deals with credentials."""
+def _check_server_answers(uri: str) -> None:
+    """Fail quickly if the server is down. Any HTTP answer will do: MLflow itself deals with credentials."""
     import requests
 
     try:
@@ -94,7 +105,7 @@ def _probe(uri: str) -> None:
     except requests.exceptions.SSLError:
         return  # It answered; certificates are for MLflow's own settings to judge.
     except requests.RequestException:
-        server = urlsplit(uri).netloc.rpartition("@")[2]
+        server = urlsplit(uri).netloc.rpartition("@")[2]  # Without a user and password.
         raise GicfError(f"The MLflow server at {server} does not answer. Check MLFLOW_TRACKING_URI.") from None
 
 
@@ -104,8 +115,9 @@ def _sqlite_file(uri: str) -> Path | None:
 
 @contextmanager
 def _one_at_a_time(uri: str) -> Iterator[None]:
-    """Two processes that create one SQLite store at once would both run its migrations."""
-    if (database := _sqlite_file(uri)) is None:
+    """Lock a SQLite store for the block. Two processes that create one at once would both run its migrations."""
+    database = _sqlite_file(uri)
+    if database is None:
         yield
         return
     from filelock import FileLock
@@ -116,12 +128,15 @@ def _one_at_a_time(uri: str) -> Iterator[None]:
 
 
 def experiment_id(settings: Settings) -> str:
-    client, uri = connect(), tracking_uri()
+    """Return the id of the experiment that the settings name, creating it if there is none."""
+    client = connect()
+    uri = tracking_uri()
     name = settings.mlflow.experiment or os.environ.get("MLFLOW_EXPERIMENT_NAME") or "gicf"
     if uri.startswith("databricks") and not name.startswith("/"):
         name = f"/Shared/{name}"  # There an experiment is a path in the workspace.
     with _one_at_a_time(uri):
-        if found := client.get_experiment_by_name(name):
+        found = client.get_experiment_by_name(name)
+        if found:
             if found.lifecycle_stage != "active":
                 raise GicfError(f"The MLflow experiment '{name}' is deleted. Restore it, or set mlflow.experiment.")
             return str(found.experiment_id)
@@ -133,15 +148,23 @@ def experiment_id(settings: Settings) -> str:
 
 
 class Run:
+    """An open MLflow run, to which a job logs. Get one from `track`.
+
+    `gicf forget` cannot reach MLflow, so log what quotes reviews only if `mlflow.upload_report` is set.
+    """
+
     def __init__(self, client: MlflowClient, run_id: str) -> None:
-        self.client, self.id = client, run_id
+        self.client = client
+        self.id = run_id
 
     def log_params(self, params: Mapping[str, object]) -> None:
+        """Log parameters as text. MLflow does not let one be changed afterwards."""
         from mlflow.entities import Param
 
         self.client.log_batch(self.id, params=[Param(key, str(value)) for key, value in params.items()])
 
     def set_tags(self, tags: Mapping[str, object]) -> None:
+        """Set tags as text, replacing any of the same names."""
         from mlflow.entities import RunTag
 
         self.client.log_batch(self.id, tags=[RunTag(key, str(value)) for key, value in tags.items()])
@@ -153,32 +176,40 @@ class Run:
         return {**counts, "rejected": dict(rejected), "model_id": model_id, "run_id": self.id}
 
     def log_file(self, path: str, content: bytes) -> None:
+        """Upload `content` as the artifact at that path in the run."""
         folder, _, name = path.rpartition("/")
         with tempfile.TemporaryDirectory() as temporary:
-            (file := Path(temporary) / name).write_bytes(content)
+            file = Path(temporary) / name
+            file.write_bytes(content)
             self.client.log_artifact(self.id, str(file), folder or None)
 
     def log_metrics(self, metrics: Mapping[str, float]) -> None:
+        """Log metrics that have one value each."""
         self.log_curves({name: [(0, value)] for name, value in metrics.items()})
 
     def log_curves(self, curves: Mapping[str, Sequence[Sequence[float]]]) -> None:
-        """Each curve is a list of (step, value)."""
+        """Log metrics that change over a training. Each curve is a list of (step, value)."""
         from mlflow.entities import Metric
 
-        now = int(time.time() * 1000)
-        points = [Metric(name, float(value), now, int(step)) for name in curves for step, value in curves[name]]
+        now_ms = int(time.time() * 1000)
+        points = [Metric(name, float(value), now_ms, int(step)) for name in curves for step, value in curves[name]]
         self.client.log_batch(self.id, metrics=points)
 
     def log_dataset(self, role: str, name: str, digest: str) -> None:
-        """`digest` is of the content, so equal data has an equal record wherever it is kept."""
+        """Record which data the run used in a role, such as "training" or "test".
+
+        `digest` is of the content, so equal data has an equal record wherever it is kept.
+        """
         from mlflow.entities import Dataset, DatasetInput, InputTag
 
-        dataset = Dataset(name.rstrip("/").rpartition("/")[2][:200], digest[:32], "local", json.dumps({"uri": name}))
+        short_name = name.rstrip("/").rpartition("/")[2][:_DATASET_NAME_CHARS]
+        dataset = Dataset(short_name, digest[:_DATASET_DIGEST_CHARS], "local", json.dumps({"uri": name}))
         self.client.log_inputs(self.id, [DatasetInput(dataset, [InputTag("mlflow.data.context", role)])])
         self.set_tags({f"gicf.data.{role}": digest})
 
     @contextmanager
     def timed(self, name: str) -> Iterator[None]:
+        """Log how long the block takes, as the metric `seconds.NAME`."""
         started = time.monotonic()
         yield
         self.log_metrics({f"seconds.{name}": time.monotonic() - started})
@@ -193,7 +224,10 @@ def track(
     parent: Run | None = None,
     name: str | None = None,
 ) -> Iterator[Run]:
-    """The one way to open a run. It ends FINISHED, or FAILED with the cause. `model` is one that it uses."""
+    """Yield a new MLflow run for a command. It ends with the block: FINISHED, or FAILED with the cause.
+
+    `model` is one that the command uses. It is recorded, with the settings that bear on its scores.
+    """
     client = connect()
     tags = {"gicf.command": command, "gicf.version": __version__, "mlflow.source.name": f"gicf {command}"}
     if model:
@@ -202,21 +236,34 @@ def track(
         tags["mlflow.parentRunId"] = parent.id
     run = Run(client, client.create_run(experiment_id(settings), tags=tags, run_name=name).info.run_id)
     try:
-        used = settings.public("precision", "input.", "spark.") if model else {}
-        run.log_params({**used, **(params or {})})
+        scoring_settings = settings.public("precision", "input.", "spark.") if model else {}
+        run.log_params({**scoring_settings, **(params or {})})
         with run.timed("total"):
             yield run
     except BaseException as error:
         with suppress(Exception):  # The server may be what failed; the first error is the one to show.
-            # Other errors can quote reviews or connection strings, so only their type is kept.
-            run.set_tags({"gicf.error": str(error)[:1000] if isinstance(error, GicfError) else type(error).__name__})
+            run.set_tags({"gicf.error": _describe_error(error, settings.mlflow.upload_report)})
             client.set_terminated(run.id, "FAILED")
         raise
     client.set_terminated(run.id, "FINISHED")
 
 
+def _describe_error(error: BaseException, may_quote_reviews: bool) -> str:
+    """Return what MLflow is told of a failure: its type, and its message only where that is safe.
+
+    gicf's own messages may quote a row. A library's may hold a connection string too, so those are never logged.
+    """
+    kind = type(error).__name__
+    if may_quote_reviews and isinstance(error, GicfError):
+        return f"{kind}: {error}"[:_ERROR_CHARS]
+    return kind
+
+
 def thin_curve(values: Sequence[float]) -> list[Any]:
-    """At most CURVE_POINTS of (step, mean since the last point)."""
-    stride = -(-len(values) // CURVE_POINTS) or 1
-    parts = ((first, values[first : first + stride]) for first in range(0, len(values), stride))
-    return [(first + len(part), sum(part) / len(part)) for first, part in parts]
+    """Reduce a value for each step to at most CURVE_POINTS pairs of (step, mean since the last pair)."""
+    stride = max(1, math.ceil(len(values) / CURVE_POINTS))
+    points = []
+    for first in range(0, len(values), stride):
+        part = values[first : first + stride]
+        points.append((first + len(part), sum(part) / len(part)))
+    return points

@@ -1,6 +1,7 @@
 import csv
 import json
 import os
+import re
 import shutil
 import signal
 import socket
@@ -8,6 +9,7 @@ import subprocess
 import sys
 import time
 from contextlib import suppress
+from pathlib import Path
 
 import pyarrow as pa
 import pytest
@@ -15,10 +17,11 @@ import requests
 from deltalake import DeltaTable
 
 from gicf_core.errors import InputError
+from gicf_jobs.config import Settings
 from gicf_jobs.experiments.compare import show_comparison
 from gicf_jobs.experiments.promote import RefusedPromotionError
 from gicf_jobs.tracking.models import load_model
-from gicf_jobs.tracking.runs import connect
+from gicf_jobs.tracking.runs import connect, track
 
 SERVER_START_S = 240
 
@@ -125,6 +128,77 @@ def test_the_alias_moves_only_to_a_clearly_better_model(gicf, paper_model, backw
             promote(model, "--sentences", labelled)
     assert held_version("ladder") == "2"
     assert len(connect().search_model_versions("name = 'ladder'")) == 2
+
+
+def test_a_registry_that_lowers_the_case_of_aliases_still_compares(
+    gicf, paper_model, backwards_model, labelled, monkeypatch
+):
+    """As Unity Catalog does."""
+    from mlflow.store.model_registry.sqlalchemy_store import SqlAlchemyStore
+
+    def lowering(method):
+        return lambda store, name, alias, *rest: method(store, name, alias.lower(), *rest)
+
+    for name in ("set_registered_model_alias", "get_model_version_by_alias"):
+        monkeypatch.setattr(SqlAlchemyStore, name, lowering(getattr(SqlAlchemyStore, name)))
+    connect().create_registered_model("cased")
+    gicf("promote", "--model", paper_model, "--to", "cased@Champion")
+
+    with pytest.raises(RefusedPromotionError, match="worse"):
+        gicf("promote", "--model", backwards_model, "--to", "cased@Champion", "--sentences", labelled)
+    assert held_version("cased") == "1"
+
+
+def test_promote_does_not_guess_the_scale_between_two_models(
+    gicf, paper_model, backwards_model, sample_reviews, tmp_path
+):
+    holder = shutil.copytree(backwards_model, tmp_path / "holder")
+    manifest = json.loads((holder / "model.json").read_text())
+    (holder / "model.json").write_text(json.dumps(manifest | {"rating_scale": [1, 10]}))
+    gicf("promote", "--model", holder, "--to", "stars@champion")
+    promotion = ["promote", "--model", paper_model, "--to", "stars@champion", "--reviews", sample_reviews]
+
+    with pytest.raises(InputError, match="different rating scales"):
+        gicf(*promotion)
+    assert held_version("stars") == "1"
+    assert gicf(*promotion, "--set", "input.rating_scale=1-5")["version"] == "2"
+
+
+@pytest.mark.parametrize("upload", [False, True])
+def test_sentences_go_to_mlflow_only_if_asked(gicf, paper_model, backwards_model, labelled, tmp_path, upload):
+    options = ["--to", f"quoting{upload}@champion", *(["--set", "mlflow.upload_report=true"] if upload else [])]
+    gicf("promote", "--model", backwards_model, *options)
+    result = gicf("promote", "--model", paper_model, *options, "--sentences", labelled)
+
+    logged = json.loads(Path(connect().download_artifacts(result["run_id"], "promotion.json", tmp_path)).read_text())
+    assert logged["flips"]["counts"] == result["flips"]["counts"]
+    sentence = result["flips"]["examples"][0]["sentence"]
+    assert (json.dumps(sentence) in json.dumps(logged)) == upload
+
+
+def test_a_run_logs_no_sentence_of_any_review(paper_run, sample_reviews, tmp_path):
+    from mlflow.artifacts import download_artifacts
+
+    _, summary = paper_run
+    record = connect().get_run(summary["run_id"]).to_dictionary()
+    download_artifacts(run_id=summary["run_id"], dst_path=str(tmp_path / "run"))
+    download_artifacts(summary["model_uri"], dst_path=str(tmp_path / "model"))
+    files = [path for path in tmp_path.rglob("*") if path.is_file() and "code" not in path.parts]
+    logged = b"".join([str(record).encode(), *(file.read_bytes() for file in files)])
+
+    texts = [json.loads(line)["text"] for line in sample_reviews.read_text().splitlines()]
+    phrases = {phrase for text in texts for phrase in re.findall(r"[A-Za-z]+(?: [a-z]+){3}", text)}
+    assert len(phrases) > 500 and b"gicf_model_id" in logged
+    logged_text = b" | ".join(re.findall(rb"[A-Za-z ]{7,}", logged)).decode()
+    assert [phrase for phrase in phrases if phrase in logged_text] == []
+
+
+@pytest.mark.parametrize(("upload", "expected"), [(False, "InputError"), (True, "InputError: 'I am Ann' is no rating")])
+def test_an_error_s_message_goes_to_mlflow_only_if_asked(upload, expected):
+    with pytest.raises(InputError), track(Settings(mlflow={"upload_report": upload}), "score") as run:
+        raise InputError("'I am Ann' is no rating")
+    logged = connect().get_run(run.id)
+    assert (logged.info.status, logged.data.tags["gicf.error"]) == ("FAILED", expected)
 
 
 @pytest.mark.parametrize("alias", ["reviews", "reviews@latest", "a'b@champion", "a@b@c"])
