@@ -9,7 +9,10 @@ from gicf_jobs.base.archives import zipped
 
 
 def package_files(package: str) -> dict[str, bytes]:
-    """By path, in a fixed order. Read through importlib, because under spark-submit the package is inside a zip."""
+    """Return the content of every file of an installed package, by path and in a fixed order.
+
+    They are read through importlib, because under spark-submit the package is inside a zip.
+    """
     return dict(_walk(resources.files(package), package))
 
 
@@ -22,9 +25,13 @@ def _walk(node: Traversable, path: str) -> Iterator[tuple[str, bytes]]:
 
 
 def pinned(name: str) -> str:
-    """Without the local part: `torch==2.13.0+cpu` installs from no public index."""
+    """Return a requirement for exactly the installed version of a package.
+
+    The version's local part is left out, since PyPI has no `torch==2.13.0+cpu`.
+    """
     return f"{name}=={metadata.version(name).partition('+')[0]}"
 
 
 def code_archive() -> bytes:
+    """Return a zip of gicf's two packages, from which Python can import them."""
     return zipped(package_files("gicf_core") | package_files("gicf_jobs"), zipfile.ZIP_DEFLATED)
