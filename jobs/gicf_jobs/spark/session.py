@@ -137,21 +137,26 @@ def _prepare_remote(spark: SparkSession, settings: SparkSettings) -> None:
             try_to_set_property(spark, key, str(value))
 
 
-@cache
 def _protect_scratch_files(spark: SparkSession) -> None:
     """If the session was started without encryption, have its shuffle files deleted early, or else refuse it."""
     if (spark_property(spark, _ENCRYPTION) or "").lower() == "true":
         return
     cleanup = _CONNECT_CLEANUP if is_remote(spark) else _CLASSIC_CLEANUP
     if not try_to_set_property(spark, cleanup, "true"):
-        console.warn("This service manages Spark's scratch files itself, so gicf can neither encrypt nor delete them.")
+        _say_once("This service manages Spark's scratch files itself, so gicf can neither encrypt nor delete them.")
     elif not spark.conf.isModifiable(cleanup):  # Spark accepts any key, but calls only those it knows modifiable.
         raise InputError(
             "This Spark session would keep reviews' text in its scratch files, where `gicf forget` cannot erase it. "
             f"Start it with {_ENCRYPTION}=true. To accept that, add --set spark.conf.{_ENCRYPTION}=false."
         )
     else:
-        console.say(f"This Spark session lacks {_ENCRYPTION}, so it will delete each query's shuffle files as it ends.")
+        _say_once(f"This Spark session lacks {_ENCRYPTION}, so it will delete each query's shuffle files as it ends.")
+
+
+@cache
+def _say_once(message: str) -> None:
+    """Say something of the session. A command asks for the session many times."""
+    console.say(message)
 
 
 def is_remote(spark: SparkSession) -> bool:

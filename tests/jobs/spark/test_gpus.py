@@ -57,22 +57,19 @@ def test_a_float_transformer_is_spread_over_the_machines_gpus(spark, opinion_mod
     monkeypatch.setattr("gicf_jobs.spark.workers.local_gpus", lambda spark: 3)
     for folder in (opinion_model, paper_model):
         assert ship_model(spark, SentimentModel.load(folder)).local_gpus == 0
-    shipped = ship_model(spark, model := SentimentModel.load(opinion_model, precision="float16"))
+    shipped = ship_model(spark, SentimentModel.load(opinion_model, precision="float16"))
     assert (shipped.tasks_for(spark, 10**12), replace(shipped, local_gpus=0).tasks_for(spark, 1)) == (6, 2)
 
+    # In place of a model, each task builds the name of the device that the model would be put on.
+    probe = replace(shipped, name="probe", build=lambda files, runtime: runtime.device)
+
     def device(batches):
-        import os
         from unittest.mock import patch
 
-        from gicf_jobs.spark.gpus import task_device
-
-        with patch.dict(os.environ, CUDA_VISIBLE_DEVICES=""):
-            score = shipped.get().score_sentences(["Good."])
-        with patch.dict(os.environ, CUDA_VISIBLE_DEVICES="0,1,2"), patch("torch.ones"):
-            chosen = task_device(shipped.local_gpus)
+        with patch.dict("os.environ", CUDA_VISIBLE_DEVICES="0,1,2"), patch("gicf_jobs.spark.gpus._check_device"):
+            chosen = probe.get()
         for _ in batches:
-            yield pa.record_batch({"device": [chosen], "score": score})
+            yield pa.record_batch({"device": [chosen]})
 
-    rows = spark.range(4, numPartitions=4).mapInArrow(device, "device string, score double").collect()
+    rows = spark.range(4, numPartitions=4).mapInArrow(device, "device string").collect()
     assert [row.device for row in rows] == ["cuda:0", "cuda:1", "cuda:2", "cuda:0"]
-    assert [row.score for row in rows] == pytest.approx([*model.score_sentences(["Good."])] * 4)

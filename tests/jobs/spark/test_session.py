@@ -1,10 +1,12 @@
 """Sessions that gicf joins, and so cannot configure as it likes."""
 
 import time
+import uuid
 from contextlib import suppress
 from pathlib import Path
 from types import SimpleNamespace
 
+from pyspark import SparkFiles
 from pyspark.errors import AnalysisException
 
 from gicf_jobs.spark import session
@@ -12,25 +14,32 @@ from gicf_jobs.spark.session import SparkSettings, start_spark
 
 
 def test_a_running_session_keeps_no_text_in_its_scratch_files(spark, tmp_path):
-    scratch = [Path(str(folder)) for folder in spark._jsc.sc().env().blockManager().diskBlockManager().localDirs()]
+    scratch = Path(SparkFiles.getRootDirectory()).parents[1]
 
-    def files_with_text():
-        files = [file for folder in scratch for file in folder.rglob("shuffle_*.data")]
-        return [file for file in files if b"Zanzibar" in file.read_bytes()]
+    def shuffle_files():
+        return set(scratch.glob("blockmgr-*/*/shuffle_*.data"))
 
-    joined = start_spark(SparkSettings().with_encrypted_scratch())
-    reviews = joined.range(4, numPartitions=2).selectExpr("id", "concat('Zanzibar was lovely ', id) as text")
-    collected, written = reviews.repartition(2, "id"), reviews.repartition(3, "id")
-    assert len(collected.collect()) == 4
-    written.write.parquet(str(tmp_path / "reviews"))
+    def files_left_with_text(wait_s):
+        text = uuid.uuid4().hex
+        earlier = shuffle_files()
+        reviews = spark.range(4, numPartitions=2).selectExpr("id", f"concat('{text}', id) as text")
+        # Both are kept, or a garbage collection could delete their files.
+        collected, written = reviews.repartition(2, "id"), reviews.repartition(3, "id")
+        assert len(collected.collect()) == 4
+        written.write.parquet(str(tmp_path / text))
+        deadline = time.monotonic() + wait_s  # Spark deletes them in the background.
+        while True:
+            with suppress(FileNotFoundError):
+                left = [file for file in shuffle_files() - earlier if text.encode() in file.read_bytes()]
+                if not left or time.monotonic() > deadline:
+                    return left
+            time.sleep(0.05)
 
-    deadline = time.monotonic() + 5  # Spark deletes them in the background.
-    while time.monotonic() < deadline:
-        with suppress(FileNotFoundError):
-            if not files_with_text():
-                break
-        time.sleep(0.05)
-    assert files_with_text() == []
+    spark.conf.set("spark.sql.classic.shuffleDependency.fileCleanup.enabled", "false")
+    assert files_left_with_text(wait_s=0) != []
+
+    assert start_spark(SparkSettings().with_encrypted_scratch()) is spark
+    assert files_left_with_text(wait_s=5) == []
 
 
 def test_a_property_that_a_managed_service_refuses_reads_as_unset():
