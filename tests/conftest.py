@@ -110,9 +110,20 @@ def format1_model():
 
 
 @pytest.fixture(scope="session")
-def paper_model():
-    """A small stored model, trained on the sample. It also proves that format 1 still opens."""
-    return Path(__file__).parent / "stored" / "format1" / "model"
+def paper_model(format1_model, tmp_path_factory):
+    """A small model as gicf writes one today. Its CNN and head, trained on the sample, are stored, to spare a run."""
+    from gicf_core.manifest import HEAD_FILE, MANIFEST_FILE
+    from gicf_core.model import SentimentModel, assemble
+    from gicf_core.text.splitting import Splitter
+
+    trained = SentimentModel.load(format1_model)
+    encoder = {name: content for name, content in trained.files.items() if name not in (MANIFEST_FILE, HEAD_FILE)}
+    description = trained.manifest | {"splitter": Splitter().words, "cues": {}, "languages": None}
+    folder = tmp_path_factory.mktemp("paper-model") / "model"
+    folder.mkdir()
+    for name, content in assemble(encoder, trained.head, description).files.items():
+        (folder / name).write_bytes(content)
+    return folder
 
 
 @pytest.fixture(scope="session")

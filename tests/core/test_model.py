@@ -64,13 +64,13 @@ def test_a_sentence_scores_the_same_alone_and_in_any_batch(model, sentences):
 
 
 def test_reviews_become_rows(model):
-    table = model.score_reviews(["😍 Bright.<br>Too &amp;amp; loud.", None, " ... ", float("nan"), "Fine"]).to_pydict()
+    table = model.score_reviews(["😍 bright.<br>Too &amp;amp; loud.", None, " ... ", float("nan"), "Fine"]).to_pydict()
     assert list(table)[:5] == ["review_index", "sentence_index", "start_offset", "end_offset", "sentence"]
     assert list(table)[5:] == ["score", "label", "review_score", "model_id"]
     assert (table["review_index"], table["sentence_index"]) == ([0, 0, 4], [0, 1, 0])
     assert (table["start_offset"], table["end_offset"]) == ([0, 13, 0], [9, 32, 4])
     assert table["review_score"][0] == pytest.approx(np.mean(table["score"][:2]))
-    assert table["score"] == pytest.approx(model.score_sentences(["😍 Bright.", "Too &amp;amp; loud.", "Fine"]))
+    assert table["score"] == pytest.approx(model.score_sentences(["😍 bright.", "Too &amp;amp; loud.", "Fine"]))
     assert model.score_reviews([]).schema == model.score_reviews(["Fine"]).schema
 
 

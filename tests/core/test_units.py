@@ -95,8 +95,8 @@ def test_the_units_agree_with_each_other(model):
         model.score_reviews([text], "word")
 
 
-def test_a_model_of_format_1_scores_clauses_alone_and_finds_no_requests(paper_model):
-    model = SentimentModel.load(paper_model)
+def test_a_model_of_format_1_scores_clauses_alone_and_finds_no_requests(format1_model):
+    model = SentimentModel.load(format1_model)
     rows = model.score_reviews(["Great sound but it broke. Please add a lid."], "clause").to_pydict()
     assert rows["score"] == pytest.approx(model.score_sentences(["Great sound", "it broke.", "Please add a lid."]))
     assert "request" not in rows["kind"]

@@ -31,8 +31,8 @@ def assert_intact(placed):
     assert [str(path) for path, content in placed.items() if not path.exists() or path.read_bytes() != content] == []
 
 
-def test_hidden_files_in_a_new_output_stay(gicf, paper_model, tmp_path):
-    work = shutil.copytree(paper_model.parent / "workdir", tmp_path / "work", ignore=shutil.ignore_patterns("model"))
+def test_hidden_files_in_a_new_output_stay(gicf, format1_model, tmp_path):
+    work = shutil.copytree(format1_model.parent / "workdir", tmp_path / "work", ignore=shutil.ignore_patterns("model"))
     (work / "model" / ".git").mkdir(parents=True)
     placed = {work / "model" / ".git" / "HEAD": b"main", work / "model" / ".env": b"KEY=1"}
     for path, content in placed.items():
@@ -44,16 +44,16 @@ def test_hidden_files_in_a_new_output_stay(gicf, paper_model, tmp_path):
 @pytest.mark.slow
 @pytest.mark.parametrize("start", ["new", "format 1"])
 def test_foreign_files_in_every_kind_of_output_outlast_every_command(
-    gicf, paper_run, paper_model, sample_reviews, tmp_path, start
+    gicf, paper_run, format1_model, sample_reviews, tmp_path, start
 ):
-    root, stored = tmp_path / "all", paper_model.parent
+    root, stored = tmp_path / "all", format1_model.parent
     work = shutil.copytree(paper_run[0] if start == "new" else stored / "workdir", root / "work")
     lines = sample_reviews.read_text().splitlines()
     (few := tmp_path / "few.jsonl").write_text("\n".join([*lines[:40], lines[0]]))
     (ids := tmp_path / "ids.txt").write_text("s001")
     if start != "new":
         shutil.copytree(stored / "table", root / "table")
-    common = ["--model", paper_model, "--input", few]
+    common = ["--model", format1_model, "--input", few]
     rescore = ["rescore", *common, "--output", root / "table", "--mode", "snapshot"]
     commands = [
         ["score", *common, "--output", root / "scores", "--overwrite"],

@@ -7,7 +7,7 @@ from gicf_core.errors import InputError
 from gicf_jobs import score_dataframe
 
 ROWS = [
-    {"id": "007", "stars": 5, "date": "2024-03-01", "text": "😍 Bright.<br>Too  loud.", "label": "x", "a.b": "y"},
+    {"id": "007", "stars": 5, "date": "2024-03-01", "text": "😍 bright.<br>Too  loud.", "label": "x", "a.b": "y"},
     {"id": "blank", "stars": 1, "text": " "},
     {"id": "dots", "stars": 1, "text": "..."},
     {"id": "long", "stars": 1, "text": "Bad. " * 20},

@@ -140,9 +140,10 @@ def test_a_source_needs_an_id(warehouse):
     assert not warehouse.table.exists()
 
 
-def test_a_table_of_format_1_gains_its_record_without_rescoring(warehouse, paper_model, reviews):
+def test_a_table_of_format_1_gains_its_record_without_rescoring(warehouse, format1_model, reviews):
     """It pins the table's layout and the review hash."""
-    shutil.copytree(paper_model.parent / "table", warehouse.table)
+    shutil.copytree(format1_model.parent / "table", warehouse.table)
+    warehouse.model = format1_model
     files, keep = warehouse.files(), ["--keep", "product"]
     with pytest.raises(InputError, match=r"holds ratings.*--rating-col"):
         warehouse.rescore([{key: row[key] for key in row if key != "rating"} for row in reviews[:5]], *keep)
