@@ -76,6 +76,16 @@ def test_a_lone_review_is_not_mistaken_for_its_replies(save, texts_of):
 
 
 @pytest.mark.parametrize("copies", [1, 5_000])
-def test_a_second_list_of_reviews_is_not_dropped(save, texts_of, copies):
-    with pytest.raises(InputError, match="'android' and 'ios' hold reviews"):
-        texts_of(save("a.json", json.dumps({"ios": RECORDS * copies, "android": RECORDS})))
+def test_lists_with_the_same_fields_are_one_table(save, texts_of, copies):
+    document = {"ios": RECORDS * copies, "links": [{"url": "next"}], "android": {"2025-04-01": RECORDS}}
+    assert texts_of(save("a.json", json.dumps(document))) == ["Good", "Bad"] * (copies + 1)
+
+
+def test_a_list_like_the_reviews_may_come_before_them(save, texts_of):
+    assert texts_of(save("a.json", json.dumps({"android": RECORDS[:1], "ios": RECORDS}))) == ["Good", "Good", "Bad"]
+
+
+@pytest.mark.parametrize("other", [[{"text": "Thanks", "agent": "Ann"}], [{"app": "Maps", "reviews": RECORDS}]])
+def test_an_unlike_list_with_texts_is_not_dropped(save, texts_of, other):
+    with pytest.raises(InputError, match=r"both 'ios' and 'other.*' hold reviews"):
+        texts_of(save("a.json", json.dumps({"ios": RECORDS, "other": other})))

@@ -45,9 +45,9 @@ def test_json_keyed_by_id(save, rows_of, wrap):
     assert [(row.ids, row.text) for row in rows_of(path)] == [(["r71"], ONE), (["r95"], OTHER)]
 
 
-def test_two_lists_with_an_unknown_text_field_are_refused(save, texts_of):
-    with pytest.raises(InputError, match="both 'north' and 'south' hold reviews"):
-        texts_of(save("a.json", json.dumps({"north": [{"said": ONE}], "south": [{"said": OTHER}]})))
+def test_two_lists_with_an_unknown_text_field_are_one_table(save, texts_of):
+    document = {"north": [{"stars": 1, "said": ONE}], "south": [{"stars": 5, "said": OTHER}]}
+    assert texts_of(save("a.json", json.dumps(document))) == [ONE, OTHER]
 
 
 def test_sheets_with_the_same_columns_are_one_table(tmp_path, rows_of):

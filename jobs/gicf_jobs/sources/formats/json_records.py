@@ -5,7 +5,6 @@ A `path` is ijson's name for a place in a document: keys joined by dots, with `i
 
 import json
 import re
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 from typing import Any, TextIO
@@ -16,6 +15,7 @@ from gicf_core.errors import InputError
 from gicf_jobs.sources.detection.names import names_text
 from gicf_jobs.sources.formats.decoding import SAMPLE_SIZE, describe_encoding, open_text
 from gicf_jobs.sources.formats.json_layout import first_events, path_to_keyed_reviews, path_to_reviews, words_by_field
+from gicf_jobs.sources.formats.json_lists import ReviewList, values_of_like_lists
 from gicf_jobs.sources.formats.records import MAX_RECORD_CHARS, Contents, Record, Skips, as_text
 from gicf_jobs.sources.listing import File
 from gicf_jobs.sources.rows.rejections import MALFORMED, TOO_LONG
@@ -51,8 +51,9 @@ def read_json(file: File, encoding: str, settings: InputSettings, skips: Skips) 
 
     if not path and not _OBJECT_OF_SEVERAL_LINES.match(head):
         return Contents(f"JSON Lines, {shown_encoding}", None, _line_records(file, encoding, skips), can_skip=True)
-    place = f", reviews under '{path.removesuffix('.item')}'" if "." in path else ""
-    records = _document_records(file, encoding, partial(_listed_values, file=file, path=path, settings=settings))
+    place = f", reviews under '{path.removesuffix('.item')}' and in any list like it" if "." in path else ""
+    reviews = ReviewList.at(path, events, settings)
+    records = _document_records(file, encoding, partial(_listed_values, file=file, reviews=reviews))
     return Contents(f"JSON, {shown_encoding}{place}", None, records)
 
 
@@ -133,33 +134,12 @@ def _keyed_values(blocks: _Utf8Blocks, path: str) -> Iterator[object]:
         yield {"id": key, **value} if isinstance(value, dict) else value
 
 
-def _listed_values(blocks: _Utf8Blocks, file: File, path: str, settings: InputSettings) -> Iterator[object]:
-    """Yield the values at `path`. If their list lies under a key, also check that no other list holds reviews."""
-    if "." in path:
-        events = ijson.parse(blocks, **_PARSER_OPTIONS)
-        yield from ijson.items(_refusing_second_list(events, file, path, settings), path)
+def _listed_values(blocks: _Utf8Blocks, file: File, reviews: ReviewList) -> Iterator[object]:
+    """Yield the values of the list of reviews and, if it lies under a key, those of the other lists like it."""
+    if "." in reviews.path:
+        yield from values_of_like_lists(file, ijson.parse(blocks, **_PARSER_OPTIONS), reviews)
     else:
-        yield from ijson.items(blocks, path, **_PARSER_OPTIONS)
-
-
-def _refusing_second_list(
-    events: Iterable[tuple[str, str, object]], file: File, path: str, settings: InputSettings
-) -> Iterator[tuple[str, str, object]]:
-    """Pass the parser's events on, but raise at a second list with the same text field, whose reviews would be lost."""
-    lists_by_field: defaultdict[str, set[str]] = defaultdict(set)
-    for event in events:
-        event_path, kind, _ = event
-        before_list, in_list, field = event_path.rpartition("item.")
-        if kind == "string" and in_list and names_text(field, settings):
-            list_path = f"{before_list}item"
-            is_inside_review = list_path != path and before_list.startswith(path)  # Such as a list of replies.
-            lists = lists_by_field[field]
-            if not is_inside_review:
-                lists.add(list_path)
-            if path in lists and len(lists) > 1:
-                names = " and ".join(f"'{each.removesuffix('.item')}'" for each in sorted(lists))
-                raise InputError(f"{file}: both {names} hold reviews. Save them as one list, or as a file each.")
-        yield event
+        yield from ijson.items(blocks, reviews.path, **_PARSER_OPTIONS)
 
 
 def _flatten(record: Mapping[str, Any], prefix: str = "") -> dict[str, object]:
