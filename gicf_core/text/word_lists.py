@@ -31,4 +31,4 @@ def uninformative_words() -> frozenset[str]:
 
     They are in lower case, with typographic apostrophes.
     """
-    return frozenset((resources.files("gicf_core.text") / "uninformative_words.txt").read_text("utf-8").split())
+    return frozenset(read_words("uninformative_words"))
