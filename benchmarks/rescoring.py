@@ -1,4 +1,4 @@
-"""What a night's rescoring costs when 1% of the reviews are new or edited, and when none is.
+"""What a rescoring costs when 1% of the reviews are new or edited, and when none is.
 
 python benchmarks/rescoring.py --data DIR --model DIR --folder DIR [--reviews 2500000] [--rounds 3]
 """
@@ -24,7 +24,8 @@ FIRST = "first run"
 
 def change_recent(originals: Path, source: Path, count: int) -> None:
     """Edit so many reviews of the newest file, and add as many in another."""
-    reviews = pq.read_table(newest := max(originals.iterdir()))
+    newest = max(originals.iterdir())
+    reviews = pq.read_table(newest)
     recent = reviews.slice(len(reviews) - count)
     edited = recent.set_column(1, "text", pc.binary_join_element_wise(recent["text"], "I have changed my mind.", " "))
     (source / newest.name).unlink()  # It is a link to the original.
@@ -33,8 +34,10 @@ def change_recent(originals: Path, source: Path, count: int) -> None:
     pq.write_table(new, source / "new.parquet")
 
 
-def three_nights(originals: Path, model: str, reviews: int) -> dict[str, Any]:
-    source, table = originals.parent / "source", originals.parent / "table"
+def three_runs(originals: Path, model: str, reviews: int) -> dict[str, Any]:
+    """Time a first run, one after 1% of the reviews have changed, and one after none has."""
+    source = originals.parent / "source"
+    table = originals.parent / "table"
     for folder in (source, table):
         shutil.rmtree(folder, ignore_errors=True)
     shutil.copytree(originals, source, copy_function=os.link)
@@ -46,6 +49,7 @@ def three_nights(originals: Path, model: str, reviews: int) -> dict[str, Any]:
 
 
 def main() -> None:
+    """Measure the rounds that are not yet done, and put their medians in the docs."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True, help="the folder of public corpora")
     parser.add_argument("--model", required=True)
@@ -54,25 +58,27 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=len(ROUNDS))
     options = parser.parse_args()
     cells = Cells(options.folder)
-    if not (originals := cells.folder / "originals").exists():
+    originals = cells.folder / "originals"
+    if not originals.exists():
         originals.mkdir()
         for number, copy in enumerate(grown_copies(options.data, options.reviews)):
             pq.write_table(copy, originals / f"{number:04}.parquet")
-    measure = partial(three_nights, originals, options.model, options.reviews)
+    measure = partial(three_runs, originals, options.model, options.reviews)
     rounds = [cells.get(f"round-{turn}", measure) for turn in range(1, options.rounds + 1)]
     rows = [
         [
-            night,
+            title,
             *(f"{run[name]:,}" for name in ("reviews_scored", "reviews_reused")),
             *(f"{run[name] / 1e6:,.0f}" for name in ("bytes_added", "bytes_rewritten")),
-            f"{median(runs[night]['seconds'] for runs in rounds):.0f}",
-            f"{median(runs[FIRST]['seconds'] / runs[night]['seconds'] for runs in rounds):.1f}",
+            f"{median(runs[title]['seconds'] for runs in rounds):.0f}",
+            f"{median(runs[FIRST]['seconds'] / runs[title]['seconds'] for runs in rounds):.1f}",
         ]
-        for night, run in rounds[0].items()
+        for title, run in rounds[0].items()
     ]
     header = ["Run", "Encoded", "Reused", "MB added", "MB rewritten", "Seconds", "Times sooner"]
-    print(block := f"{table(header, rows)}\n\nMeasured on {hardware()}.")
-    fill_page(DOCS / "rescoring.md", {"nights": block})
+    block = f"{table(header, rows)}\n\nMeasured on {hardware()}."
+    print(block)
+    fill_page(DOCS / "rescoring.md", {"runs": block})
 
 
 if __name__ == "__main__":

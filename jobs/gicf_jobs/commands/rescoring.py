@@ -16,6 +16,8 @@ TableFolder = Annotated[
 
 
 class Mode(StrEnum):
+    """Whether the input of `gicf rescore` is all the reviews, or only some."""
+
     SNAPSHOT = "snapshot"
     ARRIVALS = "arrivals"
 
@@ -40,9 +42,8 @@ def rescore(
     """Keep a Delta table current, scoring only the reviews that are new or edited."""
     from gicf_jobs.rescoring import rescore as job
 
-    return job.run(
-        settings, model, name, output, mode is Mode.SNAPSHOT, dry_run, check_unit(unit) if unit else None, topics
-    )
+    checked_unit = check_unit(unit) if unit else None
+    return job.run(settings, model, name, output, mode is Mode.SNAPSHOT, dry_run, checked_unit, topics)
 
 
 @app.command()
@@ -50,11 +51,11 @@ def rescore(
 def forget(
     settings: Settings,
     ids: Annotated[str, typer.Option(metavar="SRC", help="One review id on each line, or a table with an id column.")],
-    output: TableFolder,
+    output: Annotated[str, typer.Option(metavar="DIR", help="A folder of scores, or table:NAME in Spark's catalog.")],
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Print what would be erased.")] = False,
+    readmit: Annotated[bool, typer.Option("--readmit", help="Let these erased reviews in again.")] = False,
 ) -> Result:
-    """Erase reviews from a rescored table and its history."""
-    from gicf_jobs.inference.catalog import is_catalog
-    from gicf_jobs.rescoring import forget, forget_in_catalog
+    """Erase reviews from a table and its history, and keep them out of later runs."""
+    from gicf_jobs.rescoring import forget as job
 
-    return (forget_in_catalog.run if is_catalog(output) else forget.run)(settings, ids, output, dry_run)
+    return job.run(settings, ids, output, dry_run, readmit)

@@ -25,11 +25,9 @@ def score(
     topics: TopicsFile = None,
 ) -> Result:
     """Score every sentence of the reviews into a Parquet table."""
-    from gicf_jobs.inference.catalog import is_catalog
-    from gicf_jobs.pipeline import score, score_to_catalog
+    from gicf_jobs.pipeline import score as job
 
-    job = score_to_catalog.run if is_catalog(output) else score.run
-    return job(settings, model, name, output, overwrite, check_unit(unit), topics)
+    return job.run(settings, model, name, output, overwrite, check_unit(unit), topics)
 
 
 @app.command()
@@ -44,7 +42,8 @@ def explain(
     """Score each sentence of one review. Needs no Spark."""
     from gicf_jobs.inference import explain as job
 
-    result = job.run(settings, model, text, checked := check_unit(unit))
+    checked = check_unit(unit)
+    result = job.run(settings, model, text, checked)
     if not as_json:
         job.show(result, checked)
     return result

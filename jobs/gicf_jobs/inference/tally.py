@@ -1,4 +1,4 @@
-"""What a scoring gave, counted in a task from its batches, or in Spark from a table."""
+"""Counting what a scoring gave. Each task counts its own batches, and the driver adds the tasks up."""
 
 from collections import Counter
 from dataclasses import dataclass, field
@@ -7,59 +7,54 @@ from typing import Self
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyspark.sql import DataFrame
 
 from gicf_core import profile
+from gicf_core.arrays import Ints
 from gicf_core.model import SentimentModel
 from gicf_core.neutral import LABELS
 from gicf_core.units import Unit
-from gicf_jobs.inference.seen import Seen
 
-FIRST_ROW: dict[Unit, str] = {
-    "sentence": "sentence_index = 0",
-    "clause": "sentence_index = 0 and clause_index = 0",
-    "review": "true",
-}
-"""The condition that one row of each review meets."""
-SIZE = "_gicf_sentences"
-"""A column on the way to a table: how many sentences the row's review has."""
-_EDGES = [edge / profile.SCORE_BINS for edge in range(1, profile.SCORE_BINS)]
+_BIN_EDGES = [number / profile.SCORE_BINS for number in range(1, profile.SCORE_BINS)]
 
 
-@dataclass(frozen=True)
+@dataclass
 class Tally:
+    """The counts of one unit's scored rows."""
+
     reviews: int = 0
     sentences: int = 0
-    rows: int = 0
-    metrics: dict[str, float] = field(default_factory=dict)
-    """Label shares, drift of the scores, and the text's familiarity."""
+    labels: dict[str, int] = field(default_factory=dict)
+    """Rows by label."""
+    score_bins: list[int] = field(default_factory=lambda: [0] * profile.SCORE_BINS)
+    """Rows by score, in equal bins from 0 to 1. Only sentences are counted: the model knows only their spread."""
 
     @classmethod
-    def of(cls, counts: Counter[str], seen: Seen, model: SentimentModel, unit: Unit) -> Self:
-        """Warns if the model cannot read the text."""
-        if not (rows := sum(counts[label] for label in LABELS)):
-            return cls()
-        metrics = {f"share.{label}": counts[label] / rows for label in LABELS} | seen.judge(model)
-        if unit == "sentence":  # The model knows only how its sentences' scores were spread.
-            spread = -np.diff([rows, *(counts[str(edge)] for edge in _EDGES), 0])
-            metrics["drift.scores"] = profile.score_drift(model.manifest["profile"], spread.tolist())
-        return cls(counts["reviews"], counts["sentences"], rows, metrics)
+    def of_batch(cls, rows: pa.RecordBatch, sizes: Ints, unit: Unit) -> Self:
+        """Count one batch. `sizes` has the number of sentences in each review, which is 0 for a rejected one."""
+        labels = {found["values"]: found["counts"] for found in pc.value_counts(rows["label"]).to_pylist()}
+        tally = cls(int(np.count_nonzero(sizes)), int(sizes.sum()), labels)
+        if unit == "sentence":
+            bins = np.digitize(rows["score"].to_numpy(), _BIN_EDGES)
+            tally.score_bins = np.bincount(bins, minlength=profile.SCORE_BINS).tolist()
+        return tally
 
+    @property
+    def rows(self) -> int:
+        """The number of sentences, clauses or reviews, whichever the unit is."""
+        return sum(self.labels.values())
 
-def count_batch(rows: pa.RecordBatch, sizes: np.ndarray, unit: Unit) -> Counter[str]:
-    """`sizes` has the sentences of each review that was split."""
-    counts = Counter({each["values"]: each["counts"] for each in pc.value_counts(rows["label"]).to_pylist()})
-    counts.update(reviews=int(np.count_nonzero(sizes)), sentences=int(sizes.sum()))
-    if unit == "sentence":
-        scores = rows["score"].to_numpy()
-        counts.update({str(edge): int(np.count_nonzero(scores >= edge)) for edge in _EDGES})
-    return counts
+    def add(self, other: Self) -> None:
+        """Add another tally's counts to these."""
+        self.reviews += other.reviews
+        self.sentences += other.sentences
+        self.labels = dict(Counter(self.labels) + Counter(other.labels))
+        self.score_bins = np.add(self.score_bins, other.score_bins).tolist()
 
-
-def count_frame(rows: DataFrame, unit: Unit) -> Counter[str]:
-    """The same counts, of rows with SIZE."""
-    conditions = {"reviews": FIRST_ROW[unit], **{label: f"label = '{label}'" for label in LABELS}}
-    conditions |= {str(edge): f"score >= {edge}d" for edge in _EDGES if unit == "sentence"}
-    sums = [f"sum(if({FIRST_ROW[unit]}, {SIZE}, 0))", *(f"count_if({each})" for each in conditions.values())]
-    found = rows.selectExpr(*sums).collect()[0]
-    return Counter({name: value or 0 for name, value in zip(["sentences", *conditions], found, strict=True)})
+    def metrics(self, model: SentimentModel) -> dict[str, float]:
+        """Return each label's share, and how far the scores have drifted from those of the model's training text."""
+        if not self.rows:
+            return {}
+        metrics = {f"share.{label}": self.labels.get(label, 0) / self.rows for label in LABELS}
+        if any(self.score_bins):
+            metrics["drift.scores"] = profile.score_drift(model.manifest["profile"], self.score_bins)
+        return metrics

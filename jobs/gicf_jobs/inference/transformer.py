@@ -21,5 +21,5 @@ class SentimentScorer(Transformer, HasInputCol, DefaultParamsReadable["Sentiment
         self._set(model=str(model), inputCol=inputCol, unit=check_unit(unit))
 
     def _transform(self, dataset: DataFrame) -> DataFrame:
-        model, unit = self.getOrDefault(self.model), check_unit(self.getOrDefault(self.unit))
-        return score_dataframe(dataset, model, self.getInputCol(), unit)
+        unit = check_unit(self.getOrDefault(self.unit))
+        return score_dataframe(dataset, self.getOrDefault(self.model), self.getInputCol(), unit)

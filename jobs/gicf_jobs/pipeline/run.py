@@ -216,7 +216,9 @@ def _score_input(context: Context, model: SentimentModel, run: Run) -> tuple[dic
     else:
         console.say("score: running")
         with run.timed("score"):
-            output = score.score(model, context.source, target, context.settings, run, overwrite=True)
+            score.score_units(model, context.source, {"sentence": target}, context.settings, run)
+        output = Output.read(target)
+        assert output
         counts = output["counts"]
     run.log_metrics(output["metrics"])
     return counts, output["rejected"]

@@ -1,127 +1,180 @@
-"""The score job: every sentence, clause or review of a source, as a Parquet table."""
+"""The score job: every sentence, clause or review of a source, in place of whatever the store held."""
 
 from collections.abc import Mapping
+from contextlib import ExitStack
+from dataclasses import dataclass
 from typing import Any
+
+from pyspark.sql import DataFrame, SparkSession
 
 from gicf_core.errors import GicfError, InputError
 from gicf_core.model import SentimentModel
 from gicf_core.units import Unit
 from gicf_jobs.base import console
-from gicf_jobs.base.drafts import drafting
-from gicf_jobs.base.outputs import SUCCESS_FILE, Output, open_output
+from gicf_jobs.base.outputs import check_apart
 from gicf_jobs.base.storage import Location
 from gicf_jobs.config import Settings
-from gicf_jobs.inference.scoring import Scorer
-from gicf_jobs.inference.tally import Tally
+from gicf_jobs.inference.table_scoring import ScoredRows, TableScoring, is_slow_to_score
 from gicf_jobs.sources.formats.parquet_files import ParquetFiles
 from gicf_jobs.sources.reviews import Reviews, take_in
-from gicf_jobs.sources.rows.rejections import REJECTED_FOLDER, check_rejected
-from gicf_jobs.sources.rows.rejects import Rejects
+from gicf_jobs.sources.rows.rejections import check_rejected
 from gicf_jobs.sources.settings import Request
 from gicf_jobs.sources.source import Source, open_requested
-from gicf_jobs.spark.access import spark_for
 from gicf_jobs.spark.session import for_input, spark_progress, task_slots
-from gicf_jobs.spark.workers import loading_meanwhile
+from gicf_jobs.spark.workers import loading_meanwhile, ship_model
+from gicf_jobs.stores.change import Change
+from gicf_jobs.stores.kinds import open_store
+from gicf_jobs.stores.origin import Origin
+from gicf_jobs.stores.staging import staged
+from gicf_jobs.stores.store import ScoresStore
 from gicf_jobs.topics.assigning import Assigner, own_columns
 from gicf_jobs.tracking.models import load_model
 from gicf_jobs.tracking.runs import Result, Run, start_beside_spark, track
 
 ONE_TASK_CHARS = 2_000_000
-"""A CNN scores this much sooner than a second worker starts."""
+"""A CNN scores this much text sooner than a second worker starts. A judgement."""
+ROW_GROUPS_FOR_EACH_CORE = 4
+"""A Parquet source with so many row groups keeps every core busy as it is. A judgement."""
+
+Summary = dict[str, Any]
+"""What a scoring gave for one unit: its `unit`, `counts`, `rejected`, `digest` and `metrics`."""
 
 
 def run(
     settings: Settings, model_name: str, name: str, output: str, overwrite: bool, unit: Unit, topics: str | None
 ) -> Result:
-    source = open_reviews(name, settings, unit)
-    target = open_output(output, "score", source.locations)
-    _check_replaceable(target, overwrite)
+    """Run `gicf score`. The user's mistakes are refused before any work is done."""
+    source = open_requested(name, Request(settings.input, taken=own_columns(unit)))
+    store = open_store(output, "score", settings.spark)
+    for folder in store.folders:
+        check_apart(folder, source.locations)
+    store.check_writable()
+    _check_replaceable(store, overwrite)
+    source = source.without_erased(store.removals.erased_hashes())
     model = load_model(model_name, settings)
     assigner = Assigner.open(topics, unit, settings, model)
+
     settings = settings.model_copy(update={"spark": for_input(settings.spark, source.local_bytes())})
     start_beside_spark(settings.spark)
     with track(settings, "score", {"model": model_name, "unit": unit}, model) as run:
         with run.timed("score"):
-            table = score(model, source, target, settings, run, overwrite, unit, assigner)
-        run.log_dataset("scoring", source.name, table["digest"])
-        run.log_metrics(table["metrics"])
-        return run.log_counts(table["counts"], table["rejected"], model.model_id)
-
-
-def open_reviews(name: str, settings: Settings, unit: Unit) -> Source:
-    return open_requested(name, Request(settings.input, taken=own_columns(unit)))
-
-
-def account(source: Source, reviews: Reviews, tally: Tally, rejected: dict[str, int], unit: Unit) -> dict[str, int]:
-    """The counts, if every row is accounted for."""
-    check_rejected(rejected, reviews.rows, source.request)
-    if tally.reviews + sum(rejected.values()) != reviews.rows:
-        raise GicfError(f"{source.name} changed while it was being scored. Nothing was published.")
-    counts = {"reviews_read": reviews.rows, "reviews_scored": tally.reviews, "reviews_reused": 0}
-    return counts | {"sentences": tally.sentences, **({"clauses": tally.rows} if unit == "clause" else {})}
-
-
-def inputs(model: SentimentModel, source: Source, settings: Settings, unit: Unit = "sentence") -> dict[str, Any]:
-    other_unit = {} if unit == "sentence" else {"unit": unit}  # As in format 1, so that its tables stay up to date.
-    return other_unit | {
-        "model_id": model.model_id,
-        "source": source.fingerprint,
-        "max_sentences": settings.input.max_sentences,
-    }
-
-
-def _check_replaceable(target: Location, overwrite: bool) -> None:
-    if (target / SUCCESS_FILE).exists() and not overwrite:
-        raise InputError(f"{target} already holds scores. Add --overwrite to replace them.")
+            summary = _ScoreJob(model, source, settings, assigner).score({unit: store}, run.id, overwrite)[unit]
+        run.log_dataset("scoring", source.name, summary["digest"])
+        run.log_metrics(summary["metrics"])
+        return run.log_counts(summary["counts"], summary["rejected"], model.model_id)
 
 
 def score_units(
     model: SentimentModel, source: Source, folders: Mapping[Unit, Location], settings: Settings, run: Run
-) -> dict[Unit, Output]:
-    """Score the source into a Parquet folder for each unit, replacing what they hold."""
-    return {unit: score(model, source, folder, settings, run, True, unit) for unit, folder in folders.items()}
+) -> dict[Unit, Summary]:
+    """Score the source into a folder for each unit, in one pass. The first folder also gets the rejected rows."""
+    stores = {unit: open_store(str(folder), "score", settings.spark) for unit, folder in folders.items()}
+    return _ScoreJob(model, source, settings, assigner=None).score(stores, run.id, overwrite=True)
 
 
-def score(
-    model: SentimentModel,
-    source: Source,
-    target: Location,
-    settings: Settings,
-    run: Run,
-    overwrite: bool,
-    unit: Unit = "sentence",
-    assigner: Assigner | None = None,
-) -> Output:
-    with drafting(target, "score", inputs(model, source, settings, unit)) as draft:
-        _check_replaceable(target, overwrite)  # Another run may have finished since the first look.
-        spark = spark_for(settings.spark, target)
-        with loading_meanwhile(spark, model):
-            reviews = take_in(spark, source)
-        rejects = Rejects(draft.folder / REJECTED_FOLDER / run.id, settings.input.max_sentences)
-        scorer = Scorer(spark, model, unit, reviews.columns.texts)
-        with spark_progress(spark, "score"):
-            even, tasks = reviews.accepted, scorer.shipped.tasks_for(spark, reviews.text_chars)
-            if scorer.is_slow(assigner) or _needs_spreading(source, reviews, task_slots(spark)):
-                even = even.repartition(tasks, "review_id")
-            files, tally = scorer.write(even, reviews.kept, rejects, draft.folder, assigner)
-            if reviews.rejected:
-                rejects.write_unreadable(reviews.frame)
-        rejected = reviews.rejected | rejects.count_split()
-        counts = account(source, reviews, tally, rejected, unit)
-        if assigner:
-            assigner.report_new_themes(spark.read.parquet(*(file.location.for_spark_reader for file in files)))
-        (draft.folder / SUCCESS_FILE).write_bytes(b"")
-        output = draft.publish(
-            {"unit": unit, "counts": counts, "rejected": rejected, "digest": reviews.digest, "metrics": tally.metrics},
-            parts={file.location.name for file in files},
-        )
-    console.say(f"Scored {tally.sentences:,} sentences of {tally.reviews:,} reviews into {target}.")
-    if rejected:
-        console.say(f"Rejected: {console.describe_counts(rejected)}; see {target / REJECTED_FOLDER / run.id}.")
-    return output
+def inputs(model: SentimentModel, source: Source, settings: Settings, unit: Unit = "sentence") -> dict[str, Any]:
+    """Return all that a table's rows depend on, which tells `gicf run` whether the table is up to date."""
+    depends_on: dict[str, Any] = {
+        "model_id": model.model_id,
+        "source": source.fingerprint,
+        "max_sentences": settings.input.max_sentences,
+    }
+    if unit != "sentence":  # The stored tables of sentences do not name their unit.
+        depends_on["unit"] = unit
+    return depends_on
 
 
-def _needs_spreading(source: Source, reviews: Reviews, slots: int) -> bool:
-    """For a CNN: whether Spark's own partitions would leave cores idle. One row group is one task."""
-    splits_well = isinstance(source.reader, ParquetFiles) and source.reader.row_groups >= 4 * slots
-    return reviews.text_chars > ONE_TASK_CHARS and not splits_well
+def _check_replaceable(store: ScoresStore, overwrite: bool) -> None:
+    if store.has_rows and not overwrite:
+        raise InputError(f"{store.name} already holds scores. Add --overwrite to replace them.")
+
+
+@dataclass(frozen=True)
+class _ScoreJob:
+    """What is to be scored, and how."""
+
+    model: SentimentModel
+    source: Source
+    settings: Settings
+    assigner: Assigner | None
+
+    def score(self, stores: Mapping[Unit, ScoresStore], run_id: str, overwrite: bool) -> dict[Unit, Summary]:
+        """Replace each store's rows by those of its unit."""
+        first_unit = next(iter(stores))
+        with ExitStack() as stack:
+            for unit, store in stores.items():
+                stack.enter_context(store.writing(run_id, inputs(self.model, self.source, self.settings, unit)))
+                _check_replaceable(store, overwrite)  # Another run may have finished since the first look.
+            spark = stores[first_unit].session(self.settings.spark)
+            with loading_meanwhile(spark, self.model):
+                reviews = take_in(spark, self.source)
+            scoring = TableScoring(
+                self._spread_over_tasks(spark, reviews),
+                self.model,
+                list(stores),
+                kept=reviews.kept,
+                text_columns=reviews.columns.texts,
+                max_sentences=self.settings.input.max_sentences,
+                assigner=self.assigner,
+            )
+            with spark_progress(spark, "score"):
+                scored = stack.enter_context(staged(scoring, stores))
+
+            summaries = {}
+            for unit, store in stores.items():
+                summaries[unit] = self._summarise(reviews, scored[unit], unit)
+                rejected = summaries[unit]["rejected"]
+                change = Change(
+                    origin=Origin(schema=scoring.schema(unit), model_id=self.model.model_id, unit=unit),
+                    scored=scored[unit],
+                    rejected=rejected,
+                    judged=reviews.frame if rejected and unit == first_unit else None,
+                    summary=summaries[unit],
+                )
+                self._commit(spark, store, change)
+        return summaries
+
+    def _spread_over_tasks(self, spark: SparkSession, reviews: Reviews) -> DataFrame:
+        """Return the accepted reviews, shuffled into even tasks if Spark's own partitions would leave cores idle."""
+        reader = self.source.reader
+        enough_row_groups = ROW_GROUPS_FOR_EACH_CORE * task_slots(spark)
+        splits_well = isinstance(reader, ParquetFiles) and reader.row_groups >= enough_row_groups
+        is_uneven = reviews.text_chars > ONE_TASK_CHARS and not splits_well
+        if not (is_uneven or is_slow_to_score(spark, self.model, self.assigner)):
+            return reviews.accepted
+        tasks = ship_model(spark, self.model).tasks_for(spark, reviews.text_chars)
+        return reviews.accepted.repartition(tasks, "review_id")
+
+    def _summarise(self, reviews: Reviews, scored: ScoredRows, unit: Unit) -> Summary:
+        """Return the counts, or raise if too many rows were rejected or any is not accounted for."""
+        tally = scored.tally
+        rejected = reviews.rejected | scored.unsplit_counts
+        check_rejected(rejected, reviews.rows, self.source.request)
+        if tally.reviews + sum(rejected.values()) != reviews.rows:
+            raise GicfError(f"{self.source.name} changed while it was being scored. Nothing was published.")
+        counts = {
+            "reviews_read": reviews.rows,
+            "reviews_scored": tally.reviews,
+            "reviews_reused": 0,
+            "sentences": tally.sentences,
+        }
+        if unit == "clause":
+            counts["clauses"] = tally.rows
+        return {
+            "unit": unit,
+            "counts": counts,
+            "rejected": rejected,
+            "digest": reviews.digest,
+            "metrics": scored.metrics,
+        }
+
+    def _commit(self, spark: SparkSession, store: ScoresStore, change: Change) -> None:
+        """Give the store its new rows, and tell the user."""
+        if self.assigner and change.scored.rows is not None:
+            self.assigner.report_new_themes(change.scored.rows)
+        committed = store.replace_reviews(spark, change)
+        tally = change.scored.tally
+        rows = f"{tally.rows:,} clauses" if change.origin.unit == "clause" else f"{tally.sentences:,} sentences"
+        console.say(f"Scored {rows} of {tally.reviews:,} reviews into {store.name}.")
+        if change.judged is not None:
+            console.say(committed.describe_rejected(change.rejected))

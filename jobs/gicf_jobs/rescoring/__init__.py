@@ -1,1 +1,1 @@
-"""The Delta table that `rescore` keeps current and `forget` erases from."""
+"""`gicf rescore` and `gicf forget`: planning and applying a change to a store of any kind."""

@@ -1,220 +1,150 @@
-"""What a rescoring has found, and what follows from it, whether the table is a folder or in a catalog."""
+"""The first half of a rescoring: reading as much of the source as is needed, and comparing it with the store."""
 
-from __future__ import annotations
-
-import time
-from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
 
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
-from gicf_core.errors import GicfError, InputError
-from gicf_core.model import SentimentModel
 from gicf_jobs.base import console
-from gicf_jobs.config import Settings
-from gicf_jobs.inference.scoring import Scorer
-from gicf_jobs.inference.tally import Tally
 from gicf_jobs.rescoring import guards
-from gicf_jobs.rescoring import plan as states
-from gicf_jobs.rescoring.estimate import copying_seconds, scoring_seconds
-from gicf_jobs.rescoring.files import as_lookup
-from gicf_jobs.rescoring.last_night import LastNight, Unchanged, recipe_of
-from gicf_jobs.rescoring.layout import UPDATED, Layout, choose_layout
-from gicf_jobs.rescoring.plan import Plan
-from gicf_jobs.rescoring.record import Record, next_record
-from gicf_jobs.rescoring.stored import Stored
+from gicf_jobs.rescoring.last_run import UnchangedFiles
+from gicf_jobs.rescoring.layout import TableLayout, choose_layout
+from gicf_jobs.rescoring.plan import RescorePlan, State, compare
+from gicf_jobs.rescoring.record import next_source_columns
+from gicf_jobs.rescoring.request import RescoreRequest
 from gicf_jobs.sources.detection.profile import Group
 from gicf_jobs.sources.reviews import Reviews, take_in
-from gicf_jobs.sources.rows.rejections import SUPERSEDED, check_rejected
-from gicf_jobs.sources.rows.repeats import FILE
+from gicf_jobs.sources.rows.judging import whole_id
 from gicf_jobs.sources.source import Source
-from gicf_jobs.topics.assigning import Assigner
-
-# Edits fall mostly on recent reviews, which this order puts in few files: by date, and else as the source has them.
-_BY_AGE = ("review_date", FILE, "length(source)", "source", "review_id")
-
-
-@dataclass(frozen=True)
-class Request:
-    model: SentimentModel
-    source: Source
-    table: Stored
-    snapshot: bool
-    settings: Settings
-    assigner: Assigner | None = None
-    last_night: LastNight | None = None
-
-    @property
-    def topics(self) -> str:
-        return self.assigner.catalogue.identity if self.assigner else ""
-
-    @property
-    def recipe(self) -> str:
-        return recipe_of(self.settings, self.model.model_id, self.topics, self.snapshot)
-
-    @property
-    def is_idle(self) -> bool:
-        return self.last_night is not None and self.last_night.stamps == self.source.stamps
-
-    @property
-    def unchanged(self) -> Unchanged:
-        return self.last_night.unchanged(self.source.stamps) if self.last_night else Unchanged()
-
-
-@dataclass(frozen=True)
-class Outcome:
-    counts: dict[str, int]
-    rejected: dict[str, int]
-    digest: str
-    metrics: dict[str, float] = field(default_factory=dict)
-
-
-def read_source(spark: SparkSession, request: Request, unread: Sequence[Group] = ()) -> tuple[Reviews, Layout]:
-    table, reviews = request.table, take_in(spark, request.source, unread)
-    if not request.snapshot:
-        guards.check_same_ids(table, reviews.columns)
-        guards.check_same_texts(table, reviews.columns)
-    kept = {name: reviews.frame.schema[name].dataType for name in reviews.kept}
-    return reviews, choose_layout(
-        table, kept, reviews.columns, request.model.model_id, request.topics, request.snapshot
-    )
+from gicf_jobs.spark.session import spark_progress
+from gicf_jobs.spark.workers import loading_meanwhile
+from gicf_jobs.stores.frames import BROADCAST_ROWS
+from gicf_jobs.stores.origin import Origin
+from gicf_jobs.stores.store import ScoresStore
 
 
 @dataclass(frozen=True)
 class Comparison:
-    request: Request
+    """What a rescoring has found, before it scores anything."""
+
+    request: RescoreRequest
     reviews: Reviews
-    layout: Layout
-    plan: Plan
-    started: float
+    layout: TableLayout
+    plan: RescorePlan
+    unchanged: UnchangedFiles
+    """The source's files that were not read. Their rows are in the counts, and not in the frames."""
 
     @property
-    def deleted(self) -> int:
-        held = self.plan.counts[states.UNIDENTIFIED] and self.request.settings.rescore.hold_deletions
-        return self.plan.counts[states.MISSING] if self.request.snapshot and not held else 0
+    def deletes_missing(self) -> bool:
+        """Whether the stored reviews that the source lacks are deleted. A damaged row could be any one of them."""
+        is_held = self.plan.counts[State.UNIDENTIFIED] > 0 and self.request.settings.rescore.hold_deletions
+        return self.request.snapshot and not is_held
 
     def refusal(self, blanked: int) -> str | None:
-        request, plan = self.request, self.plan
-        missing = plan.counts[states.MISSING] if request.snapshot else 0
-        return guards.too_many_removed(request.source.name, missing, blanked, plan.stored, request.settings.rescore)
-
-    def estimate(self, copied_bytes: int) -> Outcome:
-        plan = self.plan
-        if refusal := self.refusal(plan.blanked):
-            console.warn(f"A real run would be refused. {refusal}")
-        seconds = time.monotonic() - self.started + copying_seconds(plan.frame, copied_bytes)
-        if plan.to_score:
-            seconds += scoring_seconds(self.reviews.accepted, self.request.model, plan.chars)
-        counts = self._counts(plan.to_score, 0, plan.blanked) | {"estimated_seconds": round(seconds)}
-        console.say(f"Dry run: {self._describe(plan.blanked)}. Estimated time: {console.describe_duration(seconds)}.")
-        return Outcome(counts, self._rejected({}), self.reviews.digest)
-
-    def pending(self) -> tuple[Scorer, DataFrame]:
-        """The reviews to score, in even tasks."""
-        plan, spark = self.plan, self.plan.frame.sparkSession
-        pending = self.reviews.accepted
-        if plan.stored or plan.recovered:
-            wanted = (
-                plan.having(*states.PENDING).where("finished_file is null").select("review_id", "review_hash", UPDATED)
-            )
-            pending = pending.drop(UPDATED).join(
-                as_lookup(wanted, plan.to_score), ["review_id", "review_hash"], "inner"
-            )
-        scorer = Scorer(spark, self.request.model, self.request.table.unit, self.reviews.columns.texts)
-        files = -(-plan.to_score // self.request.settings.rescore.file_reviews)
-        tasks = scorer.shipped.tasks_for(spark, plan.chars, at_least=files)
-        if files > 2:  # Ranges cost a pass to sample them, which a night's few recent reviews do not repay.
-            even = pending.repartitionByRange(tasks, *map(F.expr, _BY_AGE))
-        elif files == 2 or scorer.is_slow(self.request.assigner):
-            even = pending.repartition(tasks, "review_id")
-        else:  # Seconds of work, which an encrypted shuffle would only add to.
-            even = pending.coalesce(tasks)
-        return scorer, self.layout.conform(even, ["text", "source"])
-
-    def account(self, tally: Tally, unsplit: dict[str, int], blanked: int) -> Outcome:
-        """After the scoring: every row is accounted for, or the run stops."""
-        check_rejected(self.reviews.rejected | unsplit, self.reviews.rows, self.request.source.request)
-        if refusal := self.refusal(blanked):
-            raise InputError(refusal)
-        counts, rejected = self._counts(tally.reviews, tally.sentences, blanked), self._rejected(unsplit)
-        if tally.reviews + counts["reviews_reused"] + sum(rejected.values()) != self.reviews.rows:
-            raise GicfError(f"{self.request.source.name} changed while it was being scored. Nothing was committed.")
-        return Outcome(counts, rejected, self.reviews.digest, tally.metrics)
-
-    def blank_reviews(self, without_sentences: DataFrame | None) -> tuple[DataFrame, int]:
-        """The plan's rows for reviews that now have no sentence, and how many of those the table holds."""
-        blank = self.plan.having(states.BLANKED)
-        if without_sentences is None:
-            return blank, self.plan.blanked
-        blank = blank.unionByName(self.plan.frame.join(without_sentences, "review_id", "left_semi"))
-        return blank, blank.where("stored_rows is not null").count()
-
-    def changes(self, refused: DataFrame | None, blank: DataFrame, *replacing: str) -> DataFrame:
-        """The plan's rows whose stored rows are `dropped`, or else get a new time.
-
-        An edit that the splitter `refused` keeps its old scores.
-        """
-        replaced = self.plan.having(*replacing)
-        replaced = replaced.join(refused.select("review_id"), "review_id", "left_anti") if refused else replaced
-        others = self.plan.having(states.RESTAMPED, *[states.MISSING] * bool(self.deleted))
-        changes = replaced.unionByName(others).unionByName(blank.where("stored_rows is not null"))
-        return changes.withColumn("dropped", F.col("state") != states.RESTAMPED)
-
-    def judged_rows(self) -> DataFrame:
-        """A superseded row is kept without its text, which its author has since changed or withdrawn."""
-        older = as_lookup(self.plan.having(states.OLDER).select("review_id", "state"), self.plan.counts[states.OLDER])
-        rows = self.reviews.frame.select("review_id", "source", "reject_reason", "text").join(
-            older, "review_id", "left"
+        """Return why the run must not go ahead with so many stored reviews blanked, or None if it may."""
+        request = self.request
+        missing = self.plan.counts[State.MISSING] if request.snapshot else 0
+        return guards.too_many_removed(
+            request.source.name, missing, blanked, self.plan.stored, request.settings.rescore
         )
-        reason = f"coalesce(reject_reason, if(state is null, null, '{SUPERSEDED}'))"
-        text = f"if(state is null and reject_reason != '{SUPERSEDED}', text, null)"
-        return rows.selectExpr("review_id", "source", f"{reason} as reject_reason", f"{text} as text")
 
-    def next_record(self) -> Record:
-        table = self.request.table
-        whole = self.request.snapshot or not table.has_rows
-        return next_record(table.record, self.reviews.columns, self.request.settings.input, whole)
+    def next_origin(self) -> Origin:
+        """Return what the store's rows are built from after the run."""
+        request = self.request
+        before = request.store.origin
+        is_whole_source = request.snapshot or not request.store.has_rows
+        columns = next_source_columns(
+            before.source_columns, self.reviews.columns, request.settings.input, is_whole_source
+        )
+        return Origin(
+            schema=self.layout.schema,
+            model_id=request.model.model_id,
+            unit=request.unit,
+            topics=request.topics,
+            source_columns=columns,
+            conventions=before.conventions | self.reviews.conventions.to_json(),
+        )
 
-    def tell(self, version: object | None, outcome: Outcome, rejected_in: object) -> None:
-        """`version` is None if nothing was committed."""
-        name = self.request.table.name
-        said = f"Nothing to do in {name}" if version is None else f"Committed version {version} of {name}"
-        console.say(f"{said}: {self._describe(outcome.counts['reviews_blanked'])}.")
-        if self.plan.tied:
-            console.warn(
-                f"Reviews that changed while their --updated-col did not: {self.plan.tied:,}. Today's text wins."
-            )
-        if outcome.rejected:
-            console.say(f"Rejected: {console.describe_counts(outcome.rejected)}; see {rejected_in}.")
 
-    def _rejected(self, unsplit: dict[str, int]) -> dict[str, int]:
-        return dict(Counter(self.reviews.rejected) + Counter({SUPERSEDED: self.plan.counts[states.OLDER], **unsplit}))
+@contextmanager
+def compared(request: RescoreRequest, run_id: str | None) -> Iterator[Comparison]:
+    """Compare the source with the store, and keep the result for the length of the block.
 
-    def _counts(self, scored: int, sentences: int, blanked: int) -> dict[str, int]:
-        by_state = self.plan.counts
-        held = by_state[states.MISSING] - self.deleted if self.request.snapshot else 0
-        if held:
-            console.warn(
-                f"Reviews missing from the source, but not deleted: {held:,}. Any of them could be a damaged row that "
-                "shows no id. Mend those rows, or add --set rescore.hold_deletions=false."
-            )
-        return {
-            "reviews_read": self.reviews.rows,
-            "reviews_scored": scored,
-            "reviews_reused": by_state[states.UNCHANGED] + by_state[states.RESTAMPED] + self.plan.recovered,
-            "reviews_recovered": self.plan.recovered,
-            **{f"reviews_{state}": by_state[state] for state in states.PENDING},
-            "reviews_deleted": self.deleted,
-            "reviews_blanked": blanked,
-            "reviews_held": held,
-            "sentences": sentences,
+    With a `run_id`, the store can be written in the block. If only some of the source's files have changed, those
+    alone are tried first.
+    """
+    spark = request.store.session(request.settings.spark)
+    source = request.source
+    unchanged = request.last_run.unchanged(source.stamps) if request.last_run else UnchangedFiles()
+    changed_paths = source.stamps.keys() - unchanged.files.keys()
+    changed_files = source.only(changed_paths) if unchanged.files and changed_paths else None
+    if changed_files:
+        console.say(f"Files that have not changed, and are not read: {len(unchanged.files):,}.")
+        with ExitStack() as stack:
+            comparison = _compare(stack, spark, request, changed_files, unchanged, run_id)
+            if comparison:
+                yield comparison
+                return
+        console.say("Reviews were deleted, or now read differently, so every file is read after all.")
+    with ExitStack() as stack:
+        comparison = _compare(stack, spark, request, source, UnchangedFiles(), run_id)
+        assert comparison
+        yield comparison
+
+
+def _compare(
+    stack: ExitStack,
+    spark: SparkSession,
+    request: RescoreRequest,
+    source: Source,
+    unchanged: UnchangedFiles,
+    run_id: str | None,
+) -> Comparison | None:
+    """Compare `source`, which is the request's without the `unchanged` files. None if those must be read too.
+
+    The plan and the store's work last until `stack` is closed.
+    """
+    store = request.store
+    unread = [Group(*group) for file in unchanged.files.values() for group in file.groups]
+    with loading_meanwhile(spark, request.model):
+        reviews = take_in(spark, source, unread)
+    if not request.snapshot:
+        guards.check_read_alike(spark, store, reviews)
+    layout = choose_layout(request, reviews)
+    if unchanged.files and request.last_run:
+        reads_as_before = layout.schema == store.origin.schema and reviews.reading == request.last_run.reading
+        if not reads_as_before:
+            return None
+    if not store.origin.source_columns:
+        guards.check_nothing_lost(spark, store, reviews.columns, request.settings.input)
+
+    if run_id:
+        inputs = {
+            "model_id": request.model.model_id,
+            "schema": layout.schema.json(),
+            "max_sentences": request.settings.input.max_sentences,
+            "topics": request.topics,
         }
+        stack.enter_context(store.writing(run_id, inputs))
+    stack.enter_context(spark_progress(spark, "rescore"))
+    if unchanged.files:
+        versions = _versions_of(store, reviews.frame, reviews.rows - sum(group.rows for group in unread))
+    else:
+        versions = store.versions(spark)
+    blankings = store.removals.latest_blankings(spark)
+    frame = compare(reviews.frame, versions, store.scored_earlier(spark), blankings, layout, request.model.model_id)
+    plan: RescorePlan | None = RescorePlan.of(stack.enter_context(store.hold(frame, "plan")))
+    if plan and unchanged.files:
+        plan = plan.with_unchanged(unchanged)
+    return Comparison(request, reviews, layout, plan, unchanged) if plan else None
 
-    def _describe(self, blanked: int) -> str:
-        counts = {state: self.plan.counts[state] for state in (states.NEW, states.EDITED)} | {"deleted": self.deleted}
-        rare = {"blanked": blanked, "with an earlier model or columns": self.plan.counts[states.OUTDATED]}
-        rare["already scored by a run that died"] = self.plan.recovered
-        counts |= {name: count for name, count in rare.items() if count}
-        return ", ".join(f"{count:,} {name}" for name, count in counts.items())
+
+def _versions_of(store: ScoresStore, source_rows: DataFrame, row_count: int) -> DataFrame:
+    """Return the store's versions of the reviews that have one of these rows' ids."""
+    spark = source_rows.sparkSession
+    ids = source_rows.where("review_id is not null").selectExpr("review_id as given_id")
+    if row_count <= BROADCAST_ROWS:
+        return store.versions(spark, frozenset(row["given_id"] for row in ids.collect()))
+    return store.versions(spark).join(ids, F.expr(f"{whole_id('review_id')} = given_id"), "left_semi")

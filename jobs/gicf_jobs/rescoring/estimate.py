@@ -4,49 +4,57 @@ import time
 from collections.abc import Iterable, Iterator
 
 import pyarrow as pa
-from pyspark.sql import DataFrame
+from pyspark.sql import DataFrame, SparkSession
 
 from gicf_core.model import SentimentModel
 from gicf_jobs.spark.session import task_slots
 from gicf_jobs.spark.workers import map_batches, ship_model
 
+# How much is timed. Round numbers; not tuned.
 TIMED_S = 2
 SAMPLED_REVIEWS = 2_000
 FIRST_BATCH_REVIEWS = 8
-# Rough rates of one core, for the work around the model.
+# Rough rates of one core, for the work around the model. A judgement.
 WRITTEN_CHARS_PER_S = 10e6
 COPIED_BYTES_PER_S = 10e6
 
 
 def scoring_seconds(reviews: DataFrame, model: SentimentModel, chars: int) -> float:
-    """For `chars` of text like that of `reviews`."""
+    """Estimate the time to score and write `chars` of text like that of `reviews`, by timing a sample."""
     spark = reviews.sparkSession
     shipped = ship_model(spark, model)
 
     def measure(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        texts = [text for batch in batches for text in batch["text"].to_pylist()]
+        texts = []
+        for batch in batches:
+            texts += batch["text"].to_pylist()
         started = time.perf_counter()
-        loading, per_char = _time_model(shipped.get(), texts, started)
-        yield pa.record_batch({"loading": [loading], "per_char": [per_char]})
+        shipped.get().score_reviews(texts[:FIRST_BATCH_REVIEWS])
+        loading = time.perf_counter() - started
+        yield pa.record_batch({"loading": [loading], "per_char": [_seconds_per_char(shipped.get(), texts)]})
 
     sample = reviews.select("text").limit(SAMPLED_REVIEWS).coalesce(1)
-    loading, per_char = map_batches(
-        sample, measure, "loading double, per_char double", gpu=shipped.wants_gpu
-    ).collect()[0]
-    return float(loading + chars * (per_char + 1 / WRITTEN_CHARS_PER_S) / shipped.slots(spark))
+    timed = map_batches(sample, measure, "loading double, per_char double", gpu=shipped.wants_gpu).collect()[0]
+    per_char = timed["per_char"] + 1 / WRITTEN_CHARS_PER_S
+    return float(timed["loading"] + chars * per_char / shipped.slots(spark))
 
 
-def _time_model(model: SentimentModel, texts: list[str], started: float) -> tuple[float, float]:
-    """Seconds to get ready, and for each character. Parts of the model load on first need, so the best batch counts."""
-    model.score_reviews(texts[:FIRST_BATCH_REVIEWS])
-    ready, done, rates = time.perf_counter(), 0, list[float]()
-    while not rates or (done < len(texts) and time.perf_counter() - ready < TIMED_S):
-        batch, before = texts[done : 2 * done + FIRST_BATCH_REVIEWS], time.perf_counter()
+def _seconds_per_char(model: SentimentModel, texts: list[str]) -> float:
+    """Time batches of doubling size, and return the best rate, since parts of the model load when first needed."""
+    deadline = time.perf_counter() + TIMED_S
+    rates = []
+    done = 0
+    while True:
+        batch = texts[done : 2 * done + FIRST_BATCH_REVIEWS]
+        started = time.perf_counter()
         model.score_reviews(batch)
-        rates.append((time.perf_counter() - before) / max(1, sum(len(text.encode()) for text in batch)))
+        chars = sum(len(text.encode()) for text in batch)
+        rates.append((time.perf_counter() - started) / max(1, chars))
         done += len(batch)
-    return ready - started, min(rates)
+        if done >= len(texts) or time.perf_counter() >= deadline:
+            return min(rates)
 
 
-def copying_seconds(frame: DataFrame, size: int) -> float:
-    return size / COPIED_BYTES_PER_S / task_slots(frame.sparkSession)
+def copying_seconds(spark: SparkSession, size: int) -> float:
+    """Estimate the time to write `size` bytes of stored rows again."""
+    return size / COPIED_BYTES_PER_S / task_slots(spark)

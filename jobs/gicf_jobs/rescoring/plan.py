@@ -1,195 +1,212 @@
-"""What a run must do with each review, from ids, hashes and times alone."""
+"""How each review of the source stands to the store, found from ids, hashes and times alone."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from typing import Self
 
-from pyspark import StorageLevel
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from gicf_jobs.inference.writing import DataFile
-from gicf_jobs.rescoring.files import FILE_NAME, read_files
-from gicf_jobs.rescoring.layout import UPDATED, Layout
-from gicf_jobs.rescoring.removals import ID_HASH, latest_removals
+from gicf_jobs.rescoring.last_run import UnchangedFiles
+from gicf_jobs.rescoring.layout import TableLayout
+from gicf_jobs.sources.rows import rejections
 from gicf_jobs.sources.rows.judging import whole_id
-from gicf_jobs.sources.rows.rejections import BAD_ENCODING, BLANK_TEXT, MALFORMED, ROUNDED_ID, SUPERSEDED, TOO_LONG
-from gicf_jobs.spark.session import held
+from gicf_jobs.stores.removals import ID_HASH
+from gicf_jobs.stores.schema import UPDATED
 
-NEW = "new"
-EDITED = "edited"
-OUTDATED = "outdated"
-"""The same review, scored by another model or stored with other columns."""
-UNCHANGED = "unchanged"
-RESTAMPED = "restamped"
-"""The same review with a later time, which must be stored or a version in between could replace it."""
-OLDER = "older"
-"""An earlier version than the table's, or than the review's blanking or erasure."""
-BLANKED = "blanked"
-"""Its author has removed the text."""
-REJECTED = "rejected"
-MISSING = "missing"
-UNIDENTIFIED = "unidentified"
-"""A damaged row that shows no id."""
-PENDING = (NEW, EDITED, OUTDATED)
 
+class State(StrEnum):
+    """How one review stands to the store."""
+
+    NEW = "new"
+    EDITED = "edited"
+    OUTDATED = "outdated"
+    """The same review, scored by another model or stored with other columns."""
+    UNCHANGED = "unchanged"
+    RESTAMPED = "restamped"
+    """The same review with a later time, which must be stored or a version in between could replace it."""
+    OLDER = "older"
+    """An earlier version than the store's, or than the review's blanking."""
+    BLANKED = "blanked"
+    """Its author has removed the text."""
+    REJECTED = "rejected"
+    MISSING = "missing"
+    """It is in the store and not in the source."""
+    UNIDENTIFIED = "unidentified"
+    """A damaged row that shows no id."""
+
+
+PENDING = (State.NEW, State.EDITED, State.OUTDATED)
+"""The states of the reviews that need scores."""
+IS_PENDING = f"state in {tuple(state.value for state in PENDING)}"
 ID_SUM = "sum(cast(xxhash64(review_id) as decimal(20, 0)))"
-
-_FINISHED = "review_id string, review_hash string"
+"""SQL for a number that stands for a set of reviews, and that can be added up over parts of the set."""
+_MAY_HIDE_AN_ID = (rejections.MALFORMED, rejections.BAD_ENCODING, rejections.TOO_LONG, rejections.ROUNDED_ID)
 
 
 @dataclass(frozen=True)
-class Plan:
+class RescorePlan:
+    """The result of `compare`, and its totals."""
+
     frame: DataFrame
-    """One row for each review of the source or the table: review_id, review_hash, updated_at, chars and source from
-    the source; stored_model, stored_rows and stored_files from the table; finished_file; removed_at;
-    tied; and state."""
     counts: Counter[str]
     """Reviews by state."""
+    stale: Counter[str]
+    """Stored reviews whose rows cannot stay, by state."""
     stored: int
-    """Reviews in the table."""
-    stored_ids: int
+    """Reviews in the store."""
+    stored_id_sum: int
     """Their ID_SUM."""
     recovered: int
     """Pending reviews that an earlier run scored and did not commit."""
     recovered_rows: int
-    chars: int
-    """Of the reviews that are still to be scored."""
+    chars_to_score: int
     blanked: int
-    """Of the reviews in the table."""
+    """Stored reviews that are now blank."""
     tied: int
     """Edits that have the same time as the version that they replace."""
 
-    @property
-    def to_score(self) -> int:
-        return sum(self.counts[state] for state in PENDING) - self.recovered
-
-    def having(self, *states: str) -> DataFrame:
-        return self.frame.where(F.col("state").isin(*states))
-
-
-_on_disk = partial(held, level=StorageLevel.DISK_ONLY)
-
-
-@contextmanager
-def planned(
-    reviews: DataFrame,
-    stored: DataFrame,
-    finished: Sequence[DataFile],
-    removals: DataFrame,
-    layout: Layout,
-    model_id: str,
-    snapshot: bool,
-    hold: Callable[[DataFrame], AbstractContextManager[DataFrame]] = _on_disk,
-) -> Iterator[Plan]:
-    """`stored` counts the table's rows: review_id, review_hash, model_id, updated_at, file and row_count."""
-    with hold(_compare(reviews, stored, finished, latest_removals(removals, snapshot), layout, model_id)) as frame:
-        totals = (
-            frame.groupBy("state", F.expr("finished_file is not null as finished"))
-            .agg(*map(F.expr, ("count(*) as reviews", "count(stored_rows) as stored", "sum(chars) as chars")),
-                 F.expr("sum(finished_rows) as rows"), F.expr("count_if(tied) as tied"),
-                 F.expr(f"{ID_SUM} filter (where stored_rows is not null) as stored_ids"))
-            .collect()
-        )  # fmt: skip
+    @classmethod
+    def of(cls, frame: DataFrame) -> Self:
+        """Count a frame that `compare` returned, in one Spark job."""
+        sums = [
+            "count(*) as reviews",
+            "count(stored_rows) as stored",
+            "count_if(stale) as stale",
+            "count_if(tied) as tied",
+            "sum(chars) as chars",
+            "sum(recovered_rows) as recovered_rows",
+            f"{ID_SUM} filter (where stored_rows is not null) as stored_id_sum",
+        ]
+        groups = frame.groupBy("state", F.expr("recovered_in is not null as is_recovered"))
+        totals = groups.agg(*map(F.expr, sums)).collect()
         counts: Counter[str] = Counter()
+        stale: Counter[str] = Counter()
         for total in totals:
             counts[total.state] += total.reviews
+            stale[total.state] += total.stale
         pending = [total for total in totals if total.state in PENDING]
-        yield Plan(
+        return cls(
             frame,
             counts,
+            stale,
             stored=sum(total.stored for total in totals),
-            stored_ids=sum(int(total.stored_ids or 0) for total in totals),
-            recovered=sum(total.reviews for total in pending if total.finished),
-            recovered_rows=sum(total.rows for total in pending if total.finished),
-            chars=sum(total.chars for total in pending if not total.finished),
-            blanked=sum(total.stored for total in totals if total.state == BLANKED),
-            tied=sum(total.tied for total in totals if total.state == EDITED),
+            stored_id_sum=sum(int(total.stored_id_sum or 0) for total in totals),
+            recovered=sum(total.reviews for total in pending if total.is_recovered),
+            recovered_rows=sum(total.recovered_rows for total in pending if total.is_recovered),
+            chars_to_score=sum(total.chars for total in pending if not total.is_recovered),
+            blanked=sum(total.stored for total in totals if total.state == State.BLANKED),
+            tied=sum(total.tied for total in totals if total.state == State.EDITED),
         )
 
+    @property
+    def to_score(self) -> int:
+        """How many reviews this run must score itself."""
+        return sum(self.counts[state] for state in PENDING) - self.recovered
 
-def _given(reviews: DataFrame) -> DataFrame:
-    """One row for each id of the source. Of the rows with one id, at most one is accepted."""
-    unidentified = f"reject_reason in ('{MALFORMED}', '{BAD_ENCODING}', '{TOO_LONG}', '{ROUNDED_ID}')"
-    accepted = {"review_hash": "review_hash", "chars": "octet_length(text)", "source": "source"}
-    return (
-        reviews.where(f"review_id is not null or {unidentified}")
-        .groupBy("review_id")
-        .agg(
-            F.expr("true as in_source"),
-            *(F.expr(f"max(if(reject_reason is null, {value}, null)) as {name}") for name, value in accepted.items()),
-            F.expr(f"max(if(coalesce(reject_reason = '{BLANK_TEXT}', true), {UPDATED}, null)) as {UPDATED}"),
-            F.expr(f"every(coalesce(reject_reason in ('{BLANK_TEXT}', '{SUPERSEDED}'), false)) as blank"),
-        )
-    )
+    def with_unchanged(self, unchanged: UnchangedFiles) -> Self | None:
+        """Turn the plan of the changed files, against the stored reviews with their ids, into the whole source's.
 
-
-def _by_review(stored: DataFrame) -> DataFrame:
-    """Compaction may leave one review in two files, and format 1 may hold it under both `100` and `100.0`."""
-    return (
-        stored.withColumnRenamed("review_id", "written_id")
-        .groupBy(F.expr(f"{whole_id('written_id')} as review_id"))
-        .agg(
-            F.expr("min(review_hash) as stored_hash"),
-            F.expr("min(model_id) as stored_model"),
-            F.expr(f"max({UPDATED}) as stored_at"),
-            F.expr("sum(row_count) as stored_rows"),
-            F.expr("collect_set(file) as stored_files"),
-            F.expr("min(written_id) != max(written_id) as doubled"),
-        )
-    )
+        That holds only if those reviews are exactly the ones that these files had before. Otherwise one was deleted,
+        or is also in an unread file, and this returns None.
+        """
+        if self.stored_id_sum != unchanged.id_sum_of_others:
+            return None
+        counts = self.counts + Counter({State.UNCHANGED.value: unchanged.reviews})
+        return replace(self, counts=counts, stored=self.stored + unchanged.reviews)
 
 
-def _compare(
-    reviews: DataFrame,
-    stored: DataFrame,
-    finished: Sequence[DataFile],
-    removals: DataFrame,
-    layout: Layout,
+def compare(
+    source_rows: DataFrame,
+    versions: DataFrame,
+    scored_earlier: DataFrame,
+    blankings: DataFrame,
+    layout: TableLayout,
     model_id: str,
 ) -> DataFrame:
-    spark = reviews.sparkSession
-    # Two dead runs may both have scored a review.
-    scored = (
-        read_files(spark, finished, _FINISHED)
-        .groupBy("review_id", "review_hash", F.col(FILE_NAME).alias("file"))
-        .count()
-        .groupBy("review_id", "review_hash")
-        .agg(F.expr("min(file) as finished_file"), F.expr("min_by(count, file) as finished_rows"))
-    )
-    # A version without a time is older than any with one: often the time is set only by an edit.
-    known_at = "if(stored_rows is null, removed_at, stored_at)"
-    older = f"{layout.versioned} and coalesce({UPDATED} < {known_at}, {UPDATED} is null and {known_at} is not null)"
-    state = f"""case
-        when in_source is null then '{MISSING}'
-        when review_id is null then '{UNIDENTIFIED}'
-        when review_hash is null then if(blank and not ({older}), '{BLANKED}', '{REJECTED}')
-        when stored_rows is null then if({older}, '{OLDER}', '{NEW}')
-        when review_hash != stored_hash then if({older}, '{OLDER}', '{EDITED}')
-        when stored_model != '{model_id}' or not {layout.same_kept} or doubled then '{OUTDATED}'
-        when {layout.versioned} and not ({older}) and not ({UPDATED} <=> stored_at) then '{RESTAMPED}'
-        else '{UNCHANGED}'
-    end"""
+    """Return one row for each review of the source or the store, with its `state`.
+
+    `source_rows` is `Reviews.frame`. The next three are what the store's methods and its log give under those names.
+    """
     joined = (
-        _given(reviews)
-        .join(_by_review(stored), "review_id", "full")
-        .join(scored, ["review_id", "review_hash"], "left")
-        .join(removals, F.expr(f"id_hash = {ID_HASH}"), "left")
+        _in_source(source_rows)
+        .join(_in_store(versions), "review_id", "full")
+        .join(_recoverable(scored_earlier), ["review_id", "review_hash"], "left")
+        .join(blankings, F.expr(f"id_hash = {ID_HASH}"), "left")
     )
+    is_outdated = f"stored_model != '{model_id}' or not {layout.fits_stored_rows}"
     return joined.selectExpr(
         "review_id",
         "review_hash",
+        f"{_state(layout, is_outdated)} as state",
+        f"stored_rows is not null and ({is_outdated} or erased is true) as stale",
         f"greatest({UPDATED}, stored_at) as {UPDATED}",
-        "removed_at",
         f"{UPDATED} = stored_at as tied",
+        "removed_at",
         "chars",
         "source",
-        "stored_model",
         "stored_rows",
-        "stored_files",
-        "finished_file",
-        "finished_rows",
-        f"{state} as state",
+        "stored_in",
+        "recovered_rows",
+        "recovered_in",
     )
+
+
+def _state(layout: TableLayout, is_outdated: str) -> str:
+    """Return SQL for a review's state."""
+    known_at = "if(stored_rows is null, removed_at, stored_at)"
+    # A version without a time is older than any with one: often the time is set only by an edit.
+    is_before = f"coalesce({UPDATED} < {known_at}, {UPDATED} is null and {known_at} is not null)"
+    is_older = f"({layout.is_versioned} and {is_before})"
+    return f"""case
+        when in_source is null then '{State.MISSING}'
+        when review_id is null then '{State.UNIDENTIFIED}'
+        when review_hash is null then if(blank and not {is_older}, '{State.BLANKED}', '{State.REJECTED}')
+        when stored_rows is null then if({is_older}, '{State.OLDER}', '{State.NEW}')
+        when review_hash != stored_hash then if({is_older}, '{State.OLDER}', '{State.EDITED}')
+        when {is_outdated} or doubled then '{State.OUTDATED}'
+        when {layout.is_versioned} and not {is_older} and not ({UPDATED} <=> stored_at) then '{State.RESTAMPED}'
+        else '{State.UNCHANGED}'
+    end"""
+
+
+def _in_source(rows: DataFrame) -> DataFrame:
+    """Return one row for each id of the source. Of the rows with one id, at most one is accepted."""
+
+    def of_accepted_row(value: str) -> str:
+        return f"max(if(reject_reason is null, {value}, null))"
+
+    is_accepted_or_blank = f"coalesce(reject_reason = '{rejections.BLANK_TEXT}', true)"
+    columns = [
+        "true as in_source",
+        f"{of_accepted_row('review_hash')} as review_hash",
+        f"{of_accepted_row('octet_length(text)')} as chars",
+        f"{of_accepted_row('source')} as source",
+        f"max(if({is_accepted_or_blank}, {UPDATED}, null)) as {UPDATED}",
+        f"every(coalesce(reject_reason in {(rejections.BLANK_TEXT, rejections.SUPERSEDED)}, false)) as blank",
+        f"bool_or(reject_reason = '{rejections.ERASED}') as erased",
+    ]
+    relevant = rows.where(f"review_id is not null or reject_reason in {_MAY_HIDE_AN_ID}")
+    return relevant.groupBy("review_id").agg(*map(F.expr, columns))
+
+
+def _in_store(versions: DataFrame) -> DataFrame:
+    """Return one row for each stored review. It may lie in two parts, and be `doubled` under `100` and `100.0`."""
+    columns = [
+        "min(review_hash) as stored_hash",
+        "min(model_id) as stored_model",
+        f"max({UPDATED}) as stored_at",
+        "sum(row_count) as stored_rows",
+        "collect_set(part) as stored_in",
+        "min(written_id) != max(written_id) as doubled",
+    ]
+    written = versions.withColumnRenamed("review_id", "written_id")
+    return written.groupBy(F.expr(f"{whole_id('written_id')} as review_id")).agg(*map(F.expr, columns))
+
+
+def _recoverable(scored_earlier: DataFrame) -> DataFrame:
+    """Return one row for each version of a review that a dead run scored. If two did, one of them is chosen."""
+    by_part = scored_earlier.groupBy("review_id", "review_hash", "part").count()
+    columns = ["min(part) as recovered_in", "min_by(count, part) as recovered_rows"]
+    return by_part.groupBy("review_id", "review_hash").agg(*map(F.expr, columns))

@@ -96,8 +96,12 @@ def map_files(
             numbers += batch["id"].to_pylist()
         return function([files[number] for number in numbers])
 
-    tasks = min(len(files), max(task_slots(spark), count_bytes(files) // task_bytes))
-    return spark.range(len(files), numPartitions=tasks).mapInArrow(run_task, schema)
+    return spark.range(len(files), numPartitions=count_tasks(spark, files, task_bytes)).mapInArrow(run_task, schema)
+
+
+def count_tasks(spark: SparkSession, files: Sequence[DataFile], task_bytes: int) -> int:
+    """How many tasks to share the files among: one for each `task_bytes`, and enough to use every core."""
+    return min(len(files), max(task_slots(spark), count_bytes(files) // task_bytes))
 
 
 def ids_in_file(file: Location, ids: pa.Array) -> pa.Array:

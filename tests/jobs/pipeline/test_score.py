@@ -1,10 +1,17 @@
 import json
+from types import SimpleNamespace
 
 import pyarrow.parquet as pq
 import pytest
 
+from gicf_core import SentimentModel
 from gicf_core.errors import InputError
 from gicf_jobs import score_dataframe
+from gicf_jobs.base.storage import Location
+from gicf_jobs.config import load_settings
+from gicf_jobs.inference.table_scoring import TableScoring
+from gicf_jobs.pipeline.score import score_units
+from gicf_jobs.sources.source import open_source
 
 ROWS = [
     {"id": "007", "stars": 5, "date": "2024-03-01", "text": "😍 bright.<br>Too  loud.", "label": "x", "a.b": "y"},
@@ -51,6 +58,24 @@ def test_the_table_its_rejected_rows_and_overwriting(gicf, paper_model, reviews,
     assert pq.read_table(output).num_rows == replaced["sentences"] == 23
     assert [entry.name for entry in (output / "_rejected").iterdir()] == [replaced["run_id"]]
     assert (output / "_SUCCESS").exists()
+
+
+def test_sentences_and_clauses_come_from_one_pass(spark, opinion_model, reviews, tmp_path, monkeypatch):
+    passes = []
+    write_files = TableScoring.write_files
+    monkeypatch.setattr(TableScoring, "write_files", lambda *given: passes.append(given) or write_files(*given))
+    settings, model = load_settings(), SentimentModel.load(opinion_model)
+    folders = {unit: Location.parse(tmp_path / unit) for unit in ("sentence", "clause")}
+
+    score_units(model, open_source(str(reviews), settings.input), folders, settings, SimpleNamespace(id="run"))
+
+    assert len(passes) == 1
+    for unit in folders:
+        expected = model.score_reviews([row["text"] for row in ROWS], unit=unit)
+        table = pq.read_table(tmp_path / unit).sort_by([("review_id", "ascending"), ("start_offset", "ascending")])
+        assert table[unit].to_pylist() == expected[unit].to_pylist()
+        assert table["score"].to_pylist() == pytest.approx(expected["score"].to_pylist(), abs=1e-5)
+        assert (tmp_path / unit / "_rejected").exists() == (unit == "sentence")
 
 
 def test_rows_rejected_while_splitting_count_towards_the_limit(gicf, paper_model, reviews, tmp_path):

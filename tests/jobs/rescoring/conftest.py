@@ -7,11 +7,10 @@ import pytest
 from deltalake import DeltaTable
 
 from gicf_core import SentimentModel
-from gicf_jobs.base.storage import Location
 from gicf_jobs.config import load_settings
-from gicf_jobs.rescoring.comparison import Request
-from gicf_jobs.rescoring.table import Table
+from gicf_jobs.rescoring.request import RescoreRequest
 from gicf_jobs.sources.source import open_source
+from gicf_jobs.stores.kinds import open_store
 
 
 class Warehouse:
@@ -61,7 +60,8 @@ class Warehouse:
         """A snapshot run that has read the table's version, and done no more."""
         settings = load_settings()
         source = open_source(str(self.source(reviews)), settings.input, need_id=True)
-        return Request(SentimentModel.load(self.model), source, Table.open(Location.parse(self.table)), True, settings)
+        store = open_store(str(self.table), "rescore", settings.spark)
+        return RescoreRequest(SentimentModel.load(self.model), source, store, True, settings)
 
     def delta(self, version=None):
         return DeltaTable(self.table.as_uri(), version)

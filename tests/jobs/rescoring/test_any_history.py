@@ -1,4 +1,7 @@
-"""After any additions, edits, erasures and changes of model or columns, the table equals a scoring from scratch."""
+"""After any edits, erasures, replays and changes of model or columns, the table equals a scoring from scratch.
+
+All of its rows then come from one model, and no file under it holds an erased text.
+"""
 
 import random
 from datetime import datetime
@@ -12,58 +15,89 @@ from gicf_core.errors import InputError
 
 TEXTS = ["Works well.", "It broke. Avoid it!", "Très bien 👍. Loud, though.<br />I would buy it again. Really."]
 versions = st.tuples(st.sampled_from(TEXTS), st.sampled_from([1, 5]), st.sampled_from(["fan", "lamp"]))
-# A day gives new versions of some reviews: None is a deletion, and "blank" and "forget" are what they say.
+# A day gives some reviews a new version or an event. A "damaged" review has two rows that disagree, for that day.
 # Then come the model, --keep, a compaction, and a seed for the names, order and types of the columns.
+events = st.sampled_from(["delete", "blank", "forget", "readmit", "damaged"])
 days = st.tuples(
-    st.dictionaries(st.sampled_from("12345"), st.sampled_from([None, "blank", "forget"]) | versions, max_size=4),
+    st.dictionaries(st.sampled_from("12345"), events | versions, max_size=4),
     st.sampled_from([0, 0, 1]),
     st.sampled_from([True, True, True, False]),
     st.booleans(),
     st.integers(0, 99),
 )
+GOOD, BAD, LONG = (TEXTS[0], 5, "fan"), (TEXTS[1], 1, "fan"), (TEXTS[2], 5, "fan")
 BUSY = [
-    ({"1": (TEXTS[2], 5, "fan"), "2": (TEXTS[1], 1, "fan"), "3": (TEXTS[0], 5, "fan")}, 0, True, True, 0),
-    ({"1": (TEXTS[0], 5, "fan"), "2": None, "3": (TEXTS[0], 5, "lamp"), "4": (TEXTS[1], 1, "fan")}, 0, True, False, 1),
-    ({"1": "forget", "3": "blank"}, 0, True, False, 2),
-    ({"2": (TEXTS[1], 1, "fan"), "4": None}, 1, False, False, 3),
+    ({"1": LONG, "2": BAD, "3": GOOD, "5": GOOD}, 0, True, True, 0),
+    ({"1": GOOD, "2": "delete", "3": (TEXTS[0], 5, "lamp"), "4": BAD, "5": "damaged"}, 0, True, False, 1),
+    ({"1": "forget", "3": "blank", "5": "forget"}, 0, True, False, 2),
+    ({"1": "readmit", "2": BAD, "4": "damaged"}, 1, False, False, 3),
 ]
 NAMES = {"--id-col": ["review_id", "key"], "--text-col": ["text", "opinion"], "--rating-col": ["rating", "stars"]}
 
 
-def exported(state, blanked, rng):
-    """The rows as some exporter might write them, and each option's column."""
+def secret(key):
+    """A word that only this review has."""
+    return f"Zyzzyva{key}"
+
+
+def signed(key, text):
+    return text and f"{text} {secret(key)}."
+
+
+def exported(versions, rng):
+    """The (id, version) pairs as some exporter might write them, and each option's column."""
     names = {option: rng.choice(choices) for option, choices in NAMES.items()}
     as_id, as_rating = rng.choice([str, int, float, "{}.0".format]), rng.choice([str, int, float])
     columns = [*names.values(), "product", "id"]
     order = rng.sample(range(len(columns)), len(columns))
-    versions = state | dict.fromkeys(blanked, ("", 1, "fan"))
-    rows = [(as_id(key), text, as_rating(rating), product, "9") for key, (text, rating, product) in versions.items()]
+    rows = [(as_id(key), signed(key, text), as_rating(stars), product, "9") for key, (text, stars, product) in versions]
     return [{columns[index]: row[index] for index in order} for row in rows], names
 
 
 def check_history(warehouse, models, history):
-    state = {"9": (TEXTS[1], 1, "fan")}  # Never deleted, since an empty snapshot is refused.
-    stored, recipe, recorded = {}, None, {}
+    source = {"9": BAD}  # Never deleted, since an empty snapshot is refused.
+    table, erased, recipe, recorded = {}, set(), None, {}
     for changes, model, keep, compact, seed in history:
-        state = {key: version for key, version in (state | changes).items() if isinstance(version, tuple)}
-        if recorded and (erased := [key for key in changes if changes[key] == "forget"]):
-            warehouse.forget(f"id,{recorded['--id-col']}\n" + "".join(f"9,{key}\n" for key in erased))
-            assert warehouse.texts().keys() == stored.keys() - set(erased)
-        rows, names = exported(state, [key for key in changes if changes[key] == "blank"], random.Random(seed))
+
+        def having(event, changes=changes):
+            return [key for key in changes if changes[key] == event]
+
+        source |= {key: version for key, version in changes.items() if isinstance(version, tuple)}
+        source = {key: source[key] for key in source if key not in having("delete") + having("blank")}
+        for event, flags in (("forget", []), ("readmit", ["--readmit"])):
+            if recorded and having(event):
+                warehouse.forget(
+                    f"id,{recorded['--id-col']}\n" + "".join(f"9,{key}\n" for key in having(event)), *flags
+                )
+                erased = erased - set(having(event)) if flags else erased | set(having(event))
+        table = {key: table[key] for key in table if key not in erased}
+
+        # The source still has the erased reviews.
+        damaged = [key for key in having("damaged") if key in source]
+        others = [(key, ("", 1, "fan")) for key in having("blank")] + [(key, ("Other.", 1, "fan")) for key in damaged]
+        rows, names = exported([*source.items(), *others], random.Random(seed))
         options = ["--set", "input.rating_scale=1-5", *["--keep", "product"] * keep]
-        night = [*options, "--set", "rescore.max_deleted_share=1"]
+        lenient = [*options, "--set", "rescore.max_deleted_share=1", "--set", "input.max_rejected_share=1"]
         confirmed = [part for option, name in names.items() if recorded.get(option) != name for part in (option, name)]
         if recorded and confirmed:
             with pytest.raises(InputError, match="Confirm its new name"):
-                warehouse.rescore(rows, *night, model=models[model])
-        result = warehouse.rescore(rows, *night, *confirmed, model=models[model])
+                warehouse.rescore(rows, *lenient, model=models[model])
+        result = warehouse.rescore(rows, *lenient, *confirmed, model=models[model])
+        if erased and having("forget"):  # An earlier day that had them is replayed.
+            replayed, _ = exported([(key, LONG) for key in erased], random.Random(seed))
+            again = warehouse.rescore(replayed, *lenient, model=models[model], mode="arrivals")
+            assert again["rejected"] == {"erased": len(erased)}
 
-        reviews = [{"review_id": key, "text": t, "rating": r, "product": p} for key, (t, r, p) in state.items()]
+        reusable = table if recipe == (model, keep) else {}
+        accepted = {key: source[key] for key in source if key not in erased and key not in damaged}
+        differing = [key for key in accepted if reusable.get(key, ())[: 2 + keep] != accepted[key][: 2 + keep]]
+        assert result["reviews_scored"] == len(differing)
+        table = accepted | {key: reusable[key] for key in damaged if key in reusable}
+        reviews = [{"review_id": k, "text": signed(k, t), "rating": r, "product": p} for k, (t, r, p) in table.items()]
         warehouse.assert_holds(reviews, models[model])
-        shown = {key: version[: 2 + keep] for key, version in state.items()}
-        reusable = stored.items() if recipe == (model, keep) else set()
-        assert result["reviews_scored"] == len(shown.items() - reusable)
-        stored, recipe, recorded = shown, (model, keep), names
+        assert {row["model_id"] for row in warehouse.rows()} == {result["model_id"]}
+        assert [warehouse.files_holding(secret(key)) for key in erased] == [[]] * len(erased)
+        recipe, recorded = (model, keep), names
         if compact:
             warehouse.delta().optimize.compact()
 

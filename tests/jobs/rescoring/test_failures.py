@@ -7,13 +7,17 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pyarrow.parquet as pq
 import pytest
+from pyspark.sql.types import StructType
 
 from gicf_core.errors import InputError
 from gicf_jobs.base.storage import Location
-from gicf_jobs.inference.scoring import Scorer
-from gicf_jobs.rescoring.layout import stored_schema
-from gicf_jobs.rescoring.night import rescore
-from gicf_jobs.rescoring.table import ConflictError, Table
+from gicf_jobs.inference.table_scoring import TableScoring
+from gicf_jobs.rescoring.applying import rescore
+from gicf_jobs.stores.delta_log import DeltaSnapshot
+from gicf_jobs.stores.delta_work import DeltaWork
+from gicf_jobs.stores.origin import Origin
+from gicf_jobs.stores.schema import own_fields
+from gicf_jobs.stores.store import ConflictError
 from gicf_jobs.tracking.runs import connect
 
 
@@ -67,15 +71,15 @@ def test_one_of_many_simultaneous_commits_gets_each_version(tmp_path):
 
     def commit(table, run_id):
         together.wait()
-        with table.conflicts_explained():
-            table.commit([], [], run_id, columns=stored_schema(table).jsonValue()["fields"])
+        with DeltaWork(table, "recipe", run_id).kept_on_failure():
+            table.commit([], [], Origin(schema=StructType(own_fields("sentence"))), run_id)
 
     for version in range(3):
-        tables = [Table.open(location) for _ in range(writers)]
+        tables = [DeltaSnapshot.open(location) for _ in range(writers)]
         with ThreadPoolExecutor(writers) as pool:
             errors = [run.exception() for run in [pool.submit(commit, t, f"run-{i}") for i, t in enumerate(tables)]]
         assert sum(isinstance(error, ConflictError) for error in errors) == writers - 1
-        assert Table.open(location).version == version
+        assert DeltaSnapshot.open(location).version == version
 
 
 def test_a_failed_overwrite_leaves_the_old_scores(warehouse, reviews, failing_writes):
@@ -113,8 +117,8 @@ def test_a_writer_feature_that_deltalake_lacks_is_refused_before_scoring(warehou
 
 def test_the_files_of_attempts_that_spark_did_not_accept_are_left_out(warehouse, reviews, monkeypatch):
     """Every task runs twice, and leaves what a speculative twin or an attempt killed after its write would."""
-    write = Scorer.write
-    monkeypatch.setattr(Scorer, "write", lambda *arguments: [write(*arguments), write(*arguments)][1])
+    write = TableScoring.write_files
+    monkeypatch.setattr(TableScoring, "write_files", lambda *arguments: [write(*arguments), write(*arguments)][1])
 
     warehouse.rescore(reviews[:10])
     options = ["--model", warehouse.model, "--input", warehouse.source(reviews[:10])]

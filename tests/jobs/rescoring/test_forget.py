@@ -5,10 +5,10 @@ import pyarrow.parquet as pq
 import pytest
 
 from gicf_core.errors import InputError
+from gicf_jobs.rescoring.applying import rescore
 from gicf_jobs.rescoring.ids import IdList
-from gicf_jobs.rescoring.night import rescore
-from gicf_jobs.rescoring.table import ConflictError
 from gicf_jobs.sources.settings import InputSettings
+from gicf_jobs.stores.store import ConflictError
 
 # First and last in any order, so that column statistics would show it.
 SECRET = "Zyzzyva"
@@ -58,7 +58,7 @@ def test_the_work_of_a_first_run_that_died_is_erased_too(warehouse, reviews):
 
 
 def test_a_folder_without_a_table_is_refused(warehouse):
-    with pytest.raises(InputError, match="holds no table"):
+    with pytest.raises(InputError, match="not a finished scores table"):
         warehouse.forget(["a"])
 
 

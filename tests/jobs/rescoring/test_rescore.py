@@ -67,26 +67,36 @@ def test_snapshots_score_and_rewrite_only_what_changed(warehouse, reviews):
     assert warehouse.delta().version() == 2
 
 
-def test_a_blanked_review_goes_and_a_damaged_one_keeps_its_scores_under_a_new_model(
-    warehouse, reviews, other_model, capsys
-):
+def test_a_blanked_review_goes_and_a_damaged_one_stays_until_the_model_changes(warehouse, reviews, other_model, capsys):
     warehouse.rescore(reviews[:10])
-    yesterday = [row for row in warehouse.rows() if row["review_id"] == "s003"]
     lines = [json.dumps(review) for review in [edited(reviews[0], " "), edited(reviews[1], "<br>"), *reviews[2:10]]]
     lines[2] = lines[2][:30]
     (today := warehouse.folder / "today.jsonl").write_text("\n".join(lines))
 
-    result = warehouse.rescore(today, model=other_model)
-
+    result = warehouse.rescore(today)
     assert result["rejected"] == {"blank_text": 1, "no_sentences": 1, "malformed": 1}
-    assert (result["reviews_scored"], result["reviews_deleted"], result["reviews_held"]) == (7, 0, 1)
-    assert result["reviews_blanked"] == 2
+    assert (result["reviews_blanked"], result["reviews_deleted"], result["reviews_held"]) == (2, 0, 1)
     assert "rescore.hold_deletions" in capsys.readouterr().err
-    rows = warehouse.rows()
-    assert rows[: len(yesterday)] == yesterday
-    assert {row["model_id"] for row in rows[len(yesterday) :]} == {result["model_id"]}
+    warehouse.assert_holds(reviews[2:10])
+
+    result = warehouse.rescore(today, model=other_model)
+    assert (result["reviews_scored"], result["reviews_withdrawn"], result["reviews_held"]) == (7, 1, 0)
+    warehouse.assert_holds(reviews[3:10], other_model)
     with pytest.raises(InputError, match="run --mode snapshot once"):
         warehouse.rescore(reviews[10:12], mode="arrivals")
+
+
+def test_a_review_withdrawn_by_a_new_model_does_not_come_back_in_an_older_version(warehouse, other_model):
+    def snapshot(text, day, model):
+        rows = [{"review_id": "a", "text": text, "changed": datetime(2025, 1, day)}]
+        rows.append({"review_id": "b", "text": "Fine.", "changed": datetime(2025, 1, 1)})
+        return warehouse.rescore(rows, "--updated-col", "changed", model=model)
+
+    snapshot("Second.", 2, warehouse.model)
+    assert snapshot("First.", 1, other_model)["reviews_withdrawn"] == 1
+    assert snapshot("First.", 1, other_model)["rejected"] == {"superseded": 1}
+    snapshot("Second.", 2, other_model)
+    assert warehouse.texts() == {"a": "Second.", "b": "Fine."}
 
 
 def test_arrivals_delete_nothing_and_an_old_day_undoes_no_edit(warehouse, reviews):
@@ -155,7 +165,7 @@ def test_a_table_of_format_1_gains_its_record_without_rescoring(warehouse, forma
     warehouse.assert_holds(reviews[:6])
 
 
-def test_later_nights_read_the_recorded_columns_until_a_change_is_confirmed(warehouse, reviews):
+def test_later_runs_read_the_recorded_columns_until_a_change_is_confirmed(warehouse, reviews):
     first = renamed(reviews[:6], text="opinion", rating="note", review_id="key")
     warehouse.rescore(first, "--text-col", "opinion", "--rating-col", "note", "--id-col", "key")
     decoys = [{"review_id": f"x{row['key']}", "text": "Decoy.", "rating": 1, **row} for row in first]
@@ -178,7 +188,7 @@ def test_ids_that_went_through_floats_are_the_same_reviews_or_rejected(warehouse
     assert warehouse.texts() == {"100": "Good.", "101": "Worse."}
 
 
-def test_a_night_without_arrivals_is_a_success(warehouse, reviews):
+def test_a_day_without_arrivals_is_a_success(warehouse, reviews):
     warehouse.rescore(reviews[:3], mode="arrivals")
     (folder := warehouse.folder / "days").mkdir()
     empty = {"a.csv": "review_id,rating,text\n", "b.jsonl": "", "c.json": '{"reviews": [], "next": null}'}
@@ -199,3 +209,25 @@ def test_a_source_that_lost_its_text_does_not_empty_the_table(warehouse, reviews
     warehouse.rescore(reviews[:10])
     with pytest.raises(InputError, match="has no text for 9 of the table's 10"):
         warehouse.rescore([reviews[0], *(edited(review, "") for review in reviews[1:10])])
+
+
+def test_arrivals_are_read_with_the_tables_order_of_dates_and_scale(warehouse):
+    day = warehouse.folder / "day.csv"
+    again = "a,Works well.,4,01/02/2024\n"
+    day.write_text(f"review_id,text,rating,date\n{again}b,Lovely.,10,25/02/2024\nc,Awful.,1,26/02/2024\n")
+    warehouse.rescore(day, mode="arrivals")
+
+    day.write_text(f"review_id,text,rating,date\n{again}")
+    assert warehouse.rescore(day, mode="arrivals")["reviews_reused"] == 1
+    assert warehouse.rows()[0]["review_date"] == datetime(2024, 2, 1, tzinfo=UTC)
+
+
+def test_arrivals_keep_the_direction_of_the_tables_scale(warehouse):
+    first = [{"review_id": "a", "text": "Lovely.", "rating": 1}, {"review_id": "b", "text": "Awful.", "rating": 5}]
+    warehouse.rescore(first, "--set", "input.rating_scale=5-1", mode="arrivals")
+
+    later = [{"review_id": "c", "text": "It is a fan.", "rating": 2}]
+    warehouse.rescore(later, mode="arrivals")
+    assert [row["rating"] for row in warehouse.rows()] == [5, 1, 4]
+    with pytest.raises(InputError, match=r"5-1.*--mode snapshot"):
+        warehouse.rescore(later, "--set", "input.rating_scale=1-5", mode="arrivals")

@@ -1,4 +1,4 @@
-"""A night reads only the files that changed, and still ends as one that reads them all."""
+"""A run reads only the files that changed, and still ends as one that reads them all."""
 
 import json
 import os
@@ -38,7 +38,10 @@ def test_an_unchanged_source_needs_no_java_and_a_disguised_edit_is_noticed(wareh
     os.utime(source, ns=(before.st_atime_ns, before.st_mtime_ns))
     assert warehouse.rescore(source)["reviews_edited"] == 1
     warehouse.forget(["a"])
-    assert not (warehouse.table / "_last_night.json").exists()
+    assert not (warehouse.table / "_last_run.json").exists()
+    source.write_text(source.read_text() + "c,Fine.\n")
+    assert warehouse.rescore(source)["rejected"] == {"blank_text": 1, "erased": 1}
+    warehouse.forget(["a"], "--readmit")
     assert warehouse.rescore(source)["reviews_new"] == 1
 
 
@@ -71,7 +74,7 @@ def test_the_digest_and_the_scale_are_those_of_the_whole_source(warehouse, revie
     warehouse.rescore(save("recent", reviews[10:15]))
     partial = warehouse.rescore(source := save("today", [reviews[20] | {"rating": 1}]))
     assert ALL_READ not in capsys.readouterr().err
-    (warehouse.table / "_last_night.json").unlink()
+    (warehouse.table / "_last_run.json").unlink()
     assert digest(whole := warehouse.rescore(source)) == digest(partial) and whole["reviews_scored"] == 0
 
     warehouse.rescore(save("tomorrow", [reviews[21] | {"rating": 9}]))
