@@ -25,8 +25,8 @@ from gicf_core.topics.choosing import TOPIC_ENCODER
 from gicf_core.topics.completing import completed
 from gicf_core.topics.matching import Matcher
 from gicf_core.topics.reviews import ReviewClauses
+from gicf_jobs.topics.choice import SAMPLED_CLAUSES
 from gicf_jobs.topics.encoders import driver_encoder
-from gicf_jobs.topics.job import SAMPLED_CLAUSES
 
 GROWTH_ROWS = (5_000, 50_000)
 

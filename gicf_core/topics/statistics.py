@@ -3,13 +3,14 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Generic, NamedTuple, TypeVar
+from typing import Generic, TypeVar
 
 import numpy as np
 from scipy import stats
 from scipy.special import betainc
 
 from gicf_core.arrays import Floats, Ints
+from gicf_core.metrics import Estimate
 
 CONFIDENCE = 0.95
 
@@ -29,14 +30,6 @@ BURST_CONFIDENCE = 0.99
 """How sure it must be that a history varies by more than chance, before that is allowed for."""
 
 Key = TypeVar("Key")
-
-
-class Estimate(NamedTuple):
-    """A figure with the ends of its 95% interval."""
-
-    value: float
-    low: float
-    high: float
 
 
 @lru_cache(maxsize=100_000)  # A trend asks for the same small counts many times.

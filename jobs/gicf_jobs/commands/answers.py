@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from gicf_jobs.commands.options import By, Input, Model, Result, TopicsFile, shared_options
+from gicf_jobs.commands.options import By, Input, LabelsFile, Model, Result, TopicsFile, shared_options
 from gicf_jobs.config import Settings
 
 app = typer.Typer()
@@ -22,6 +22,7 @@ def topics(
     output: Annotated[str, typer.Option(metavar="DIR", help="The folder for topics.yaml and the tables.")],
     by: By = None,
     file: TopicsFile = None,
+    labels: LabelsFile = None,
     count: Annotated[int | None, typer.Option(metavar="N", min=1, max=200, help="How many topics to find.")] = None,
     model: Annotated[
         str | None,
@@ -36,7 +37,7 @@ def topics(
     from gicf_jobs.topics.request import TopicsRequest
     from gicf_jobs.topics.showing import show_problems
 
-    result = job.run(settings, scores, TopicsRequest(Location.parse(output), file, count=count), by, model)
+    result = job.run(settings, scores, TopicsRequest(Location.parse(output), file, labels, count), by, model)
     if not as_json:
         show_problems(result["topics"])
     return result

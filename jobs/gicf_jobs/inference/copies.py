@@ -32,8 +32,10 @@ def find_copies(rows: DataFrame, text_column: str) -> DataFrame:
     return long_reviews.withColumn("place", place).where("place > 1").select("review_id")
 
 
-def mark_copies(rows: DataFrame, copies: DataFrame) -> DataFrame:
-    """Return the rows with a last column, `is_copy`, which is true in the reviews that `find_copies` gave."""
+def mark_copies(rows: DataFrame, copies: DataFrame | None) -> DataFrame:
+    """Return the rows with a last column, `is_copy`, which is true in the reviews that `find_copies` gave, if any."""
+    if copies is None:  # This spares every later Spark job a join.
+        return rows.withColumn(IS_COPY, F.lit(False))
     return rows.join(copies.withColumn(IS_COPY, F.lit(True)), "review_id", "left").fillna(False, IS_COPY)
 
 
@@ -44,5 +46,5 @@ def say_copies(count: int) -> None:
 
 
 def _letters(text: Column) -> Column:
-    """Return the text's letters alone, in one case. Upper case comes first so that "ß" and "SS" agree."""
-    return F.regexp_replace(F.lower(F.upper(text)), _NOT_LETTERS, "")
+    """Return the text's letters alone. They are in upper case, in which "ß" and "SS" agree."""
+    return F.regexp_replace(F.upper(text), _NOT_LETTERS, "")

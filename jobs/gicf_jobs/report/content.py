@@ -10,7 +10,7 @@ from gicf_jobs.base import console
 from gicf_jobs.base.outputs import Output
 from gicf_jobs.inference.copies import find_copies
 from gicf_jobs.report import counts, quotes
-from gicf_jobs.report.phrases import Phrase, complaint_phrases
+from gicf_jobs.report.phrases import CountedPhrase, complaint_phrases
 from gicf_jobs.report.topics import describe_topics, topic_quotes
 from gicf_jobs.sources.detection.ratings import RatingScale
 from gicf_jobs.sources.rows.typed_values import sql_name
@@ -72,7 +72,7 @@ def _count_and_quote(
     }
 
 
-def _describe_phrase(phrase: Phrase) -> dict[str, Any]:
+def _describe_phrase(phrase: CountedPhrase) -> dict[str, Any]:
     """Return a phrase for the page, which finds each quote by its review and its place in it."""
     return {**vars(phrase), "quotes": [[str(row["review"]), row["sentence_index"]] for row in phrase.quotes]}
 

@@ -26,7 +26,7 @@ _NEGATIONS = frozenset(["no", "not", "never", "cannot", "can’t", "won’t", "d
 
 
 @dataclass
-class Phrase:
+class CountedPhrase:
     """A word or a short run of words, with its counts in the whole table."""
 
     text: str
@@ -39,7 +39,7 @@ class Phrase:
     quotes: list[Row] = field(default_factory=list)
 
 
-def complaint_phrases(sentences: DataFrame, total: int, complaint_rate: float) -> list[Phrase]:
+def complaint_phrases(sentences: DataFrame, total: int, complaint_rate: float) -> list[CountedPhrase]:
     """Return the phrases that mark complaints, commonest first.
 
     `total` is the number of sentences, and `complaint_rate` the share of them that are negative.
@@ -122,7 +122,7 @@ def _overlap(one: Row, other: Row) -> bool:
     return f" {short['phrase']} " in f" {long['phrase']} " and 2 * long["complaints"] > short["complaints"]
 
 
-def _count(sentences: DataFrame, chosen: Sequence[str]) -> list[Phrase]:
+def _count(sentences: DataFrame, chosen: Sequence[str]) -> list[CountedPhrase]:
     """Count the chosen phrases in all the sentences, and collect their quotes."""
     # The explode makes Spark tidy each sentence once, not once for each phrase.
     spaced = sentences.select("*", F.explode(F.array(_spaced_words())).alias("spaced"))
@@ -138,7 +138,7 @@ def _count(sentences: DataFrame, chosen: Sequence[str]) -> list[Phrase]:
         F.count_distinct(F.when(complains, F.col("review"))).alias("reviews"),
         F.array_compact(F.array(*best_of_each_lot)).alias("quotes"),
     )
-    phrases = [Phrase(text) for text in chosen]
+    phrases = [CountedPhrase(text) for text in chosen]
     for row in by_group.collect():
         phrase = phrases[row["phrase"]]
         phrase.uses += row["uses"]

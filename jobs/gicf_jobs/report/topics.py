@@ -81,6 +81,7 @@ def describe_topics(topics: Output, groups: list[str | None], quotes: list[Row])
     charted = [row for row in trend if row["group"] is None or row["group"] < CHARTED_GROUPS]
     return {
         "summary": [_for_page(row) for row in summary],
+        "themes": [_for_page(row) for row in _with_group_numbers(_read_table(topics, "themes"), groups)],
         "trend": [[row[name] for name in _TREND_COLUMNS] for row in charted],
         "alerts": _with_group_numbers(topics["alerts"], groups),
         "period": topics["period"],
@@ -90,8 +91,11 @@ def describe_topics(topics: Output, groups: list[str | None], quotes: list[Row])
 
 
 def _read_table(topics: Output, name: str) -> list[dict[str, Any]]:
-    with topics.files_in(name)[0].open() as content:
-        rows: list[dict[str, Any]] = pq.read_table(content).to_pylist()
+    """Return the rows of one of the topics' small tables, or none if the folder lacks it."""
+    rows = []
+    for file in topics.files_in(name):
+        with file.open() as content:
+            rows += pq.read_table(content).to_pylist()
     return rows
 
 

@@ -1,6 +1,6 @@
 """Giving rows their topics on the executors."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple, Self
 
 import pyarrow as pa
@@ -10,10 +10,9 @@ from pyspark.sql.types import StringType, StructField, StructType
 
 from gicf_core.encoders import Encoder, Files, Precision, Runtime, load_encoder, read_config
 from gicf_core.errors import InputError
-from gicf_core.languages import seems_english
 from gicf_core.model import SentimentModel
 from gicf_core.topics.catalogue import Catalogue, Topic
-from gicf_core.topics.choosing import TOPIC_ENCODER
+from gicf_core.topics.choosing import TOPIC_ENCODER, Encoders
 from gicf_core.topics.finding import Sample, new_themes
 from gicf_core.topics.matching import Matcher
 from gicf_core.topics.reviews import ReviewClauses, whole_reviews
@@ -30,7 +29,8 @@ from gicf_jobs.topics.topics_file import read_catalogue
 TOPIC = "topic"
 RAISED = "kind in ('complaint', 'request')"
 """The SQL condition for a row that raises a problem."""
-THEME_SAMPLE = 2_000
+SHOWN_EXAMPLE_CHARS = 200
+UNASSIGNED_SAMPLE = 2_000
 """So many of the complaints without a topic are searched for a new problem. A round number; not tuned."""
 
 
@@ -132,18 +132,32 @@ class Assigner:
 
         return assign, StructType([*schema.fields[:place], StructField(TOPIC, StringType()), *schema.fields[place:]])
 
+    def find_new_topics(
+        self, rows: DataFrame, text: str, load: Encoders, unwanted: Sequence[Topic] = ()
+    ) -> list[Topic]:
+        """Return a topic for each problem that many assigned rows raise, and that is neither a topic nor `unwanted`."""
+        raised = rows.where(RAISED)
+        all_raised, unassigned = raised.agg(F.count("*"), F.count_if(F.col(TOPIC).isNull())).collect()[0]
+        if not unassigned:
+            return []
+        texts = sample_texts(raised.where(F.col(TOPIC).isNull()), text, UNASSIGNED_SAMPLE, 0)
+        sampled_count = round(all_raised * len(texts) / unassigned)
+        known = self.catalogue.model_copy(update={"topics": [*self.catalogue.topics, *unwanted]})
+        return extended(known, texts, sampled_count, load).topics[len(known.topics) :]
+
     def report_new_themes(self, rows: DataFrame, text: str = "clause") -> list[Topic]:
         """Warn of each problem that many of the assigned rows raise and that no topic covers, and return them."""
-        raised, unassigned = rows.where(RAISED).agg(F.count("*"), F.count_if(F.col(TOPIC).isNull())).collect()[0]
-        texts = sample_texts(rows.where(f"{RAISED} and {TOPIC} is null"), text, THEME_SAMPLE, 0)
-        texts = [*filter(seems_english, texts)] if self.catalogue.foreign_encoder else texts
-        sample = Sample.of(texts, self.catalogue.ignore, self._encoders[0].on_driver)
-        themes = new_themes(sample, raised * min(1, THEME_SAMPLE / max(1, unassigned)))
-        for theme in themes:
-            console.warn(
-                f"A new theme is gathering outside the topics: {theme.name}, as in {theme.examples[0][:200]!r}."
-            )
-        return themes
+        loaded = dict(zip(encoder_names(self.catalogue), self._encoders, strict=True))
+        topics = self.find_new_topics(rows, text, lambda name: loaded[name].on_driver)
+        for topic in topics:
+            example = topic.examples[0][:SHOWN_EXAMPLE_CHARS]
+            console.warn(f"A new problem is gathering outside the topics: {topic.name}, as in {example!r}.")
+        return topics
+
+
+def extended(known: Catalogue, texts: list[str], count: int, load: Encoders) -> Catalogue:
+    new = new_themes(Sample.of(texts, known.ignore, load(encoder_names(known)[0])), count)
+    return known.model_copy(update={"topics": [*known.topics, *new]})
 
 
 def with_encoder(catalogue: Catalogue, settings: Settings) -> Catalogue:

@@ -56,9 +56,9 @@ def as_node(value: object) -> Any:
 def wrap_in_mapping(entries: CommentedSeq, index: int, key: str) -> None:
     """Turn the entry `- TEXT` of a list into `- KEY: TEXT`, with the same comment."""
     mapping = CommentedMap({key: entries[index]})
-    comments = entries.ca.items.pop(index, None)
-    if comments:
-        _comments_of(mapping, key)[_MAPPING_SLOT] = comments[_LIST_SLOT]
+    comments = _comments_of(entries, index)
+    _comments_of(mapping, key)[_MAPPING_SLOT] = comments[_LIST_SLOT]
+    comments[_LIST_SLOT] = None
     entries[index] = mapping
 
 

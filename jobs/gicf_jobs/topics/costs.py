@@ -8,7 +8,8 @@ import pyarrow as pa
 from pyspark.sql import DataFrame
 
 from gicf_core.arrays import Floats
-from gicf_core.topics.statistics import CostModel, Estimate, design_matrix
+from gicf_core.metrics import Estimate
+from gicf_core.topics.statistics import CostModel, design_matrix
 from gicf_jobs.spark.session import task_slots
 
 MOST_TASKS = 32

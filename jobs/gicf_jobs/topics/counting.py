@@ -7,8 +7,8 @@ from typing import NamedTuple
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
+from gicf_core.metrics import Estimate
 from gicf_core.topics.catalogue import Catalogue
-from gicf_core.topics.statistics import Estimate
 from gicf_jobs.inference.groups import NO_GROUP, Groups
 from gicf_jobs.inference.periods import Periods
 from gicf_jobs.inference.quoting import quote_rank

@@ -12,8 +12,12 @@ from gicf_jobs.base.drafts import drafting
 from gicf_jobs.base.outputs import Output
 from gicf_jobs.base.storage import Location
 from gicf_jobs.topics.editable_files import EditableFile, content_identity
+from gicf_jobs.topics.label_files import SAMPLE_FILE, LabelsTable
+from gicf_jobs.topics.language_model import erase_cache
+from gicf_jobs.topics.request import TEACHER_CACHE
 from gicf_jobs.topics.summary import write_parquet
 from gicf_jobs.topics.topics_file import CATALOGUE_FILE, without_quotes
+from gicf_jobs.topics.user_labels import MEMORY_FILE, LabelMemory
 
 FEWEST_EXCERPT_CHARS = 25
 """A shorter example, such as "hidden fees", may be the user's own words that a review happens to hold as well.
@@ -37,8 +41,8 @@ class ErasedTexts:
 def forget_in_topics(folder: Location, review_ids: Collection[str], erased_texts: Collection[str] = ()) -> None:
     """Erase these reviews' rows and quotes from a topics folder, and keep the rest of what the user wrote there.
 
-    `erased_texts` are their sentences and clauses, as far as the caller knows them. The counts stay as they are until
-    the next run, which makes the folder again.
+    Their labels go too. `erased_texts` are their sentences and clauses, as far as the caller knows them. The counts
+    stay as they are until the next run, which makes the folder again.
     """
     if Output.read(folder) is None:
         return
@@ -50,6 +54,8 @@ def forget_in_topics(folder: Location, review_ids: Collection[str], erased_texts
         own_texts = {file: _texts_of(file, ids) for file in mentions}
         erased = ErasedTexts([*erased_texts, *(text for texts in own_texts.values() for text in texts)])
 
+        _erase_labels(folder, review_ids)
+        erase_cache(folder / TEACHER_CACHE)
         _erase_from_record(_erase_from_topics_file(output, erased), erased)
         for file in _existing(output.files_in("summary") + output.files_in("themes")):
             _erase_quotes(file, erased)
@@ -76,10 +82,30 @@ def _read_parquet(file: Location) -> pa.Table:
 
 def _texts_of(mentions: Location, review_ids: pa.Array) -> list[str]:
     """Return the sentences or clauses that one file of mentions has of these reviews."""
-    rows = _read_parquet(mentions)
-    text_column = "clause" if "clause_index" in rows.column_names else "sentence"
+    with mentions.open() as stream:
+        file = pq.ParquetFile(stream)
+        text_column = "clause" if "clause_index" in file.schema_arrow.names else "sentence"
+        rows = file.read(["review_id", text_column])
     texts: list[str] = rows.filter(pc.is_in(rows["review_id"], review_ids))[text_column].to_pylist()
     return texts
+
+
+def _erase_labels(folder: Location, review_ids: Collection[str]) -> None:
+    """Take the reviews' rows out of to_label.csv, which keeps its other rows and columns, and out of the memory."""
+    erased = set(review_ids)
+    memory = LabelMemory.read(folder)
+    while True:
+        file = EditableFile.read(folder / SAMPLE_FILE)
+        content = LabelsTable.read(str(file.location)).without(erased, memory.sample) if file.content else None
+        if content is None or file.write_unless_saved_since(content):
+            break
+    if content and file.content and memory.blank_file == content_identity(file.content):
+        memory.blank_file = content_identity(content)
+    for by_review in (memory.sample, memory.filled, memory.given):
+        for review_id in erased & by_review.keys():
+            del by_review[review_id]
+    if (folder / MEMORY_FILE).exists():
+        memory.write(folder)
 
 
 def _erase_from_topics_file(output: Output, erased: ErasedTexts) -> Output:

@@ -9,9 +9,11 @@ from pyspark.sql import functions as F
 
 from gicf_core.requests import CUES, matches
 from gicf_jobs.inference.copies import IS_COPY
+from gicf_jobs.inference.groups import group_key
 from gicf_jobs.sources.rows.typed_values import sql_name
 from gicf_jobs.stores.reading import ScoresTable
 from gicf_jobs.topics.assigning import TOPIC
+from gicf_jobs.topics.sampling import reading_order
 
 _KIND_OF_LABEL = "case label when 'negative' then 'complaint' when 'positive' then 'praise' else 'other' end"
 
@@ -38,11 +40,18 @@ def with_kinds(rows: DataFrame) -> DataFrame:
     return labelled.mapInArrow(find_requests, labelled.schema)
 
 
+def for_sampling(rows: DataFrame, text_column: str) -> DataFrame:
+    """Return the rows that are not copies, with the columns that topics are found in and learned from."""
+    originals = rows.where(~F.col(IS_COPY))
+    return originals.select("review_id", *reading_order(rows), "score", "kind", F.col(text_column).alias("text"))
+
+
 def for_counting(mentions: DataFrame, text_column: str, group_column: str | None) -> DataFrame:
     """Return the mentions that count, which are those that are not copies, with the columns that counting reads."""
     group = _column(group_column) if group_column else F.lit(None)
     return mentions.where(~F.col(IS_COPY)).select(
-        *("review_id", "rating", "score", "kind", TOPIC),
+        *("review_id", *reading_order(mentions), "rating", "score", "kind", TOPIC),
+        group_key(group).alias("group_key"),
         group.cast("string").alias("group"),
         F.to_date("review_date").alias("date"),
         F.col(text_column).alias("text"),

@@ -7,7 +7,12 @@ from gicf_jobs.base.outputs import Output
 from gicf_jobs.base.storage import Location
 from gicf_jobs.config import Settings
 from gicf_jobs.topics.editable_files import EditableFile, content_identity
+from gicf_jobs.topics.language_model import LanguageModelTeacher
 from gicf_jobs.topics.topics_file import CATALOGUE_FILE, TopicsFile
+from gicf_jobs.topics.user_labels import UserLabels
+
+TEACHER_CACHE = ".language-model"
+"""The subfolder that keeps a language model's replies."""
 
 
 @dataclass(frozen=True)
@@ -22,11 +27,8 @@ class StartingPoint:
     """Whether that file holds a person's work."""
     given: TopicsFile | None
     """The topics to use. None means that they are to be found."""
-
-    @property
-    def given_identity(self) -> str | None:
-        """A hash of the given file's text."""
-        return content_identity(self.given.text.encode()) if self.given else None
+    labels: UserLabels
+    teacher: LanguageModelTeacher | None
 
 
 @dataclass(frozen=True)
@@ -52,12 +54,20 @@ class TopicsRequest:
         earlier = record if record and record.summary else None
         own_file = EditableFile.read(self.folder / CATALOGUE_FILE)
         is_edited = _is_edited(own_file, earlier)
+        labels = UserLabels.read(self.folder, self.labels_file)
+
         path = self.topics_file
-        if not path and self.continues and is_edited:
+        goes_on = self.continues and (is_edited or _was_found_alike(earlier, settings))
+        # Labels speak of the folder's topics, so with labels those stay too.
+        if (goes_on or labels.cells) and own_file.content is not None and not (path or self.count):
             path = str(own_file.location)
         if is_edited and not (path and own_file.location.contains(Location.parse(path))):
             raise InputError(f"{own_file.location} was edited, and would be replaced. Give it as --topics, or move it.")
-        return StartingPoint(earlier, own_file, is_edited, TopicsFile.read(path) if path else None)
+        given = TopicsFile.read(path) if path else None
+        if given:
+            labels.parse(given.catalogue)
+        teacher = LanguageModelTeacher.open(settings.topics.llm, self.folder / TEACHER_CACHE)
+        return StartingPoint(earlier, own_file, is_edited, given, labels, teacher)
 
 
 def _is_edited(own_file: EditableFile, earlier: Output | None) -> bool:
@@ -65,3 +75,9 @@ def _is_edited(own_file: EditableFile, earlier: Output | None) -> bool:
     if own_file.content is None:
         return False
     return earlier is None or earlier["edited"] or earlier["written"] != content_identity(own_file.content)
+
+
+def _was_found_alike(earlier: Output | None, settings: Settings) -> bool:
+    """Say whether the earlier topics were found with today's seed and encoder."""
+    deciding = settings.public("seed", "topics.encoder")
+    return earlier is not None and all(earlier.inputs.get(name) == value for name, value in deciding.items())

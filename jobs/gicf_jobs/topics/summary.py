@@ -8,13 +8,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from gicf_core.topics.catalogue import Catalogue
-from gicf_core.topics.statistics import Estimate, estimate_share, find_alerts
+from gicf_core.metrics import Estimate
+from gicf_core.topics.catalogue import Catalogue, Topic
+from gicf_core.topics.statistics import estimate_share, find_alerts
 from gicf_jobs.base.storage import Location
 from gicf_jobs.inference.groups import BLANK_GROUP
 from gicf_jobs.topics.counting import ALL_GROUPS, EVERY_REVIEW, ReviewCounts, Subject, themes_of
+from gicf_jobs.topics.verifying import Verification
 
-Row = dict[str, Any]
+TableRow = dict[str, Any]
 
 _COUNTS = ("reviews", "complaints", "requests", "praises")
 _ABOUT = dict.fromkeys(("topic", "name", "group"), pa.string())
@@ -29,6 +31,9 @@ _SUMMARY_SCHEMA = pa.schema(
         **dict.fromkeys(("star_cost", "star_cost_low", "star_cost_high"), pa.float64()),
         "quotes": pa.list_(pa.string()),
         "theme": pa.string(),
+        "description": pa.string(),
+        "verified": pa.bool_(),
+        **dict.fromkeys(("precision", "recall"), pa.float64()),
     }
 )
 _TREND_SCHEMA = pa.schema({**_ABOUT, "period": pa.string(), **_FIGURES})
@@ -40,12 +45,13 @@ class Tables:
 
     catalogue: Catalogue
     counts: ReviewCounts
+    verification: Verification
 
-    def summary(self, level: str) -> list[Row]:
+    def summary(self, level: str) -> list[TableRow]:
         """Return a row for each group and each topic, or each theme, with the commonest complaint first."""
         return [self._summary_row(subject) for subject in self._subjects(level)]
 
-    def trend(self) -> list[Row]:
+    def trend(self) -> list[TableRow]:
         """Return a row for each topic, group and period in which that group has reviews."""
         rows = []
         starts = self.counts.starts()
@@ -57,7 +63,7 @@ class Tables:
                     rows.append({**self._about(subject), "period": start, **figures})
         return rows
 
-    def alerts(self) -> list[Row]:
+    def alerts(self) -> list[TableRow]:
         """Return the rises in a topic's complaints: the newest first, and of those the largest."""
         starts = self.counts.starts()
         series = {}
@@ -79,14 +85,14 @@ class Tables:
         write_parquet(pa.Table.from_pylist(self.trend(), _TREND_SCHEMA), folder / "trend/part-0.parquet")
 
     def _subjects(self, level: str) -> list[Subject]:
-        """Return each topic, or each theme, in all the groups together and then in each, by falling complaints."""
+        """Return each topic, or each theme, in all the groups together and then in each, by falling share."""
         size = len(self.catalogue.topics) if level == "topic" else len(themes_of(self.catalogue))
-        complaints = [self.counts.total(Subject(level, number, ALL_GROUPS))["complaints"] for number in range(size)]
-        numbers = sorted(range(size), key=lambda number: -complaints[number])
+        shares = [self._summary_row(Subject(level, number, ALL_GROUPS))["complaint_share"] for number in range(size)]
+        numbers = sorted(range(size), key=lambda number: -(shares[number] or 0))
         groups = [ALL_GROUPS, *range(len(self.counts.groups.names))]
         return [Subject(level, number, group) for number in numbers for group in groups]
 
-    def _about(self, subject: Subject) -> Row:
+    def _about(self, subject: Subject) -> TableRow:
         """Return the columns that say what a row is about. A theme's row has no `topic`."""
         group = None if subject.group == ALL_GROUPS else self.counts.groups.names[subject.group] or BLANK_GROUP
         if subject.level == "theme":
@@ -94,16 +100,34 @@ class Tables:
         topic = self.catalogue.topics[subject.number]
         return {"topic": topic.key, "name": topic.name, "group": group}
 
-    def _summary_row(self, subject: Subject) -> Row:
-        about = self._about(subject)
+    def _summary_row(self, subject: Subject) -> TableRow:
+        """Return a row of `summary/` or `themes/`. Where labels can correct its share, it has the corrected one."""
+        counts = self.counts.total(subject)
         all_reviews = self.counts.total(_whole_group(subject))["reviews"]
+        topics = self._topics_in(subject)
+        keys = [topic.key for topic in topics]
+        corrected = self.verification.corrected_share(keys, subject.group, counts["raised"], all_reviews)
+        is_topic = subject.level == "topic"
+        quality = self.verification.quality.get(keys[0]) if is_topic and subject.group == ALL_GROUPS else None
         return {
-            **about,
-            **_figures(self.counts.total(subject), all_reviews),
+            **self._about(subject),
+            **_figures(counts, all_reviews),
+            **(_with_interval("complaint_share", corrected) if corrected else {}),
             **_with_interval("star_cost", self.counts.costs.get(subject)),
             "quotes": self.counts.quotes.get(subject, []),
-            "theme": about["name"] if subject.level == "theme" else self.catalogue.topics[subject.number].theme,
+            "theme": topics[0].theme,
+            "description": topics[0].description if is_topic else None,
+            "verified": corrected is not None,
+            "precision": quality.precision if quality else None,
+            "recall": quality.recall if quality else None,
         }
+
+    def _topics_in(self, subject: Subject) -> list[Topic]:
+        """Return the subject's one topic, or all the topics of its theme."""
+        if subject.level == "topic":
+            return [self.catalogue.topics[subject.number]]
+        theme = themes_of(self.catalogue)[subject.number]
+        return [topic for topic in self.catalogue.topics if topic.theme == theme]
 
 
 def write_parquet(table: pa.Table, file: Location) -> None:
@@ -117,12 +141,14 @@ def _whole_group(subject: Subject) -> Subject:
     return subject._replace(number=EVERY_REVIEW)
 
 
-def _figures(counts: Counter[str], all_reviews: int) -> Row:
+def _figures(counts: Counter[str], all_reviews: int) -> TableRow:
     share = estimate_share(counts["complaints"], all_reviews) if all_reviews else None
     own_counts = {name: counts[name] for name in _COUNTS}
     return {**own_counts, "all_reviews": all_reviews, **_with_interval("complaint_share", share)}
 
 
-def _with_interval(name: str, estimate: Estimate | None) -> Row:
+def _with_interval(name: str, estimate: Estimate | None) -> TableRow:
     """Return an estimate as the columns NAME, NAME_low and NAME_high, which are null if there is none."""
-    return dict(zip((name, f"{name}_low", f"{name}_high"), estimate or (None, None, None), strict=True))
+    if estimate is None:
+        return dict.fromkeys((name, f"{name}_low", f"{name}_high"))
+    return {name: estimate.value, f"{name}_low": estimate.low, f"{name}_high": estimate.high}

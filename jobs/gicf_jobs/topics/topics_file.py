@@ -4,17 +4,23 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
+import safetensors
 from pydantic import ValidationError
 from ruamel.yaml.comments import CommentedMap, CommentedSeq
 from ruamel.yaml.error import YAMLError
 
 from gicf_core.errors import InputError
 from gicf_core.topics.catalogue import FORMAT_VERSION, Catalogue
+from gicf_jobs.base.outputs import identity
+from gicf_jobs.base.storage import Location
 from gicf_jobs.sources.small_tables import read_small_text
 from gicf_jobs.topics.commented_yaml import as_node, dump, keeping_comments_below, parse, plain_yaml, wrap_in_mapping
 
 CATALOGUE_FILE = "topics.yaml"
+WEIGHTS_FILE = "topics.safetensors"
+"""What labels taught. A topics file names it under `learned`, and it lies beside that file."""
 _HEADING = """# Rename, delete or add topics. A new one needs only a name. To merge two, put their examples under one.
+# A topic may also have a `description`, a `theme` and `counter_examples`. Your comments are kept.
 # Keep each id as it is, so that trends stay comparable. Words under `ignore`, such as brands, decide no topic.
 """
 
@@ -32,15 +38,22 @@ class TopicsFile:
         text = read_small_text(path)
         return cls(text, _validated(_parsed(text, path), path))
 
+    @property
+    def identity(self) -> str:
+        """A hash of the text and the learned weights."""
+        return identity([self.text, (self.catalogue.learned or b"").hex()])
+
     def updated(self, catalogue: Catalogue) -> bytes:
         """Return this file changed to hold `catalogue`, which has this file's topics first and may add others."""
-        if catalogue == self.catalogue:
-            return self.text.encode()
         document = parse(self.text)
+        old = _as_values(self.catalogue)
+        if "learned" in old:
+            old["learned"] = document["learned"]  # A copy of the file may have given the weights another name.
+        new = _as_values(catalogue)
+        if new == old:
+            return self.text.encode()
         if document.fa.flow_style():  # It is JSON, which has no comments to keep.
             return as_yaml(catalogue)
-        old = _as_values(self.catalogue)
-        new = _as_values(catalogue)
         _update_topics(document["topics"], old.pop("topics"), new.pop("topics"))
         _update_mapping(document, old, new)
         return dump(document)
@@ -101,12 +114,29 @@ def _validated(document: CommentedMap, path: str) -> Catalogue:
         raise InputError(f"{path} has format version {document['format_version']}. Upgrade gicf.")
     values = _without_blanks(document)
     values["topics"] = [{"name": topic} if isinstance(topic, str) else topic for topic in values["topics"]]
+    if "learned" in values:
+        values["learned"] = _read_weights(path, str(values["learned"]))
     try:
         return Catalogue.model_validate(values)
     except ValidationError as error:
         first = error.errors()[0]
         place = " ".join(str(part + 1) if isinstance(part, int) else part for part in first["loc"])
         raise InputError(f"{path}: {place or 'topics'}: {first['msg'].removeprefix('Value error, ')}.") from None
+
+
+def _read_weights(path: str, name: str) -> bytes:
+    """Return the content of the weights file of that name, which lies beside the topics file at `path`."""
+    file = Location.parse(path).parent / name
+    if not file.exists() or file.is_folder():
+        raise InputError(
+            f"{path} needs {name} beside it, which holds what labels taught. Copy it there, or delete `learned:`."
+        )
+    content = file.read_bytes()
+    try:
+        safetensors.deserialize(content)
+    except safetensors.SafetensorError:
+        raise InputError(f"{file} is damaged. Delete `learned:` from {path}, and give the labels again.") from None
+    return content
 
 
 def _without_blanks(value: Any) -> Any:
@@ -120,7 +150,10 @@ def _without_blanks(value: Any) -> Any:
 
 def _as_values(catalogue: Catalogue) -> dict[str, Any]:
     """Return what a file says of the catalogue. Fields that are empty are left out."""
-    return {"format_version": FORMAT_VERSION, **catalogue.model_dump(exclude_defaults=True)}
+    values = {"format_version": FORMAT_VERSION, **catalogue.model_dump(exclude_defaults=True)}
+    if catalogue.learned:
+        values["learned"] = WEIGHTS_FILE
+    return values
 
 
 def _update_topics(written: CommentedSeq, old: list[dict[str, Any]], new: list[dict[str, Any]]) -> None:

@@ -1,5 +1,7 @@
 """Seeded simulations. Each history has 12 topics in 3 groups over 12 periods of about 500 reviews."""
 
+from dataclasses import astuple
+
 import numpy as np
 import pytest
 
@@ -41,8 +43,8 @@ def test_the_interval_covers_a_planted_cost_among_topics_that_go_together(review
         rows = np.column_stack([first, rng.random(reviews) < np.where(first, 0.6, 0.1), np.ones(reviews)])
         ratings = rows @ [-1.2, -0.4, 4.5] + rng.normal(size=reviews) * np.where(first, 1.3, 0.6)
         model = CostModel.fit(rows.T @ rows, ratings @ rows)
-        _, low, high = model.costs(model.scatter(rows, ratings))[0]
-        covered.append(low < 1.2 < high)
+        cost = model.costs(model.scatter(rows, ratings))[0]
+        covered.append(cost.low < 1.2 < cost.high)
     assert 0.925 < np.mean(covered) < 0.98
 
 
@@ -57,4 +59,4 @@ def test_topics_that_cannot_be_told_apart_have_no_cost():
     ("count", "total", "low", "high"), [(81, 263, 0.2553, 0.3662), (0, 20, 0, 0.1611), (29, 29, 0.8830, 1)]
 )
 def test_the_share_has_wilsons_interval(count, total, low, high):
-    assert estimate_share(count, total) == pytest.approx((count / total, low, high), abs=1e-4)
+    assert astuple(estimate_share(count, total)) == pytest.approx((count / total, low, high), abs=1e-4)

@@ -21,9 +21,9 @@ def files_holding(folder, text):
 
 def test_a_reviews_text_leaves_every_file_and_the_users_work_stays(counted, shops, tmp_path):
     folder = shutil.copytree(counted[0], tmp_path / "topics")
-    text = "parcel delivery late parcel delivery late so"
+    text = "parcel delivery late parcel delivery late again"
     writers = {row["review_id"] for row in shops.rows if row["sentence"] == text}
-    assert files_holding(folder, text) >= {"mentions", "summary", "_gicf.json", "topics.yaml"}
+    assert files_holding(folder, text) >= {"mentions", "summary", "_gicf.json", "topics.yaml", "to_label.csv"}
 
     for _ in range(2):
         forget_in_topics(Location.parse(folder), writers)
@@ -34,4 +34,4 @@ def test_a_reviews_text_leaves_every_file_and_the_users_work_stays(counted, shop
     assert "# Ask Sam" in (folder / "topics.yaml").read_text()
     start = TopicsRequest(Location.parse(folder), str(folder / "topics.yaml")).read(Settings())
     assert "parcel delivery late" in start.given.catalogue.topics[1].examples
-    assert not start.is_edited
+    assert not start.is_edited and not start.labels.is_sample_file_edited

@@ -36,6 +36,16 @@ def test_reviews_are_counted_and_costed_and_copies_count_once(counted, scores, s
     assert mentions[~mentions["is_copy"]].index.equals(originals.index)
 
 
+def test_a_review_counts_once_in_a_theme(counted, shops):
+    output, result = counted
+    mentions = pq.read_table(output / "mentions").to_pandas().query("not is_copy and kind == 'complaint'")
+    product = mentions[mentions["topic"].isin(["battery", "noise"])]
+    themes = pq.read_table(output / "themes").to_pylist()
+    assert (themes[0]["theme"], themes[0]["complaints"]) == ("The product", product["review_id"].nunique())
+    assert themes[0]["complaints"] < sum(row["complaints"] for row in result["topics"] if row["theme"] == "The product")
+    assert len(themes) == 6 and result["themes"] == [row for row in themes if row["group"] is None]
+
+
 def test_a_real_rise_is_an_alert_and_copies_are_none(counted, shops):
     alerts = {(alert["topic"], alert["group"], alert["period"]) for alert in counted[1]["alerts"]}
     assert alerts == {("delivery", group, "2025-12-01") for group in (None, shops.hostile)}
@@ -154,6 +164,9 @@ def test_the_report_opens_with_the_answer_and_text_stays_text(report, shops, wid
         expect(first.locator(".name > bdi")).to_have_text(f"{shops.hostile} battery")
         expect(first.locator(".cost strong")).to_have_text("−2.0 stars")
         first.locator("summary").click()
+        expect(first.locator(".description")).to_have_text(f"{shops.hostile} about battery")
+        expect(page.locator("#problems > .note")).to_contain_text("cover sampling alone")
+        expect(page.locator("#themes .name > bdi")).to_have_text(["The product", f"{shops.hostile} service"])
         first.get_by_role("button", name="in its review").first.click()
         expect(first.locator(".sentence").last).to_have_text("Avoid!")
         expect(page.locator("#alerts")).to_contain_text(f"delivery in {shops.hostile}, Dec 2025")

@@ -27,6 +27,8 @@ def test_a_file_as_people_save_it(tmp_path):
         ("topics:\n- name: a\n- nme: b", "topics 2 name"),
         ("topics:\n- name: a\n  name: b", "line 3"),
         ("topics: [a, a]", "two have the id or name 'a'"),
+        ("learned: gone.safetensors\ntopics: [a]", "needs gone.safetensors beside it"),
+        ("learned: topics.yaml\ntopics: [a]", "is damaged"),
         ("format_version: 9\ntopics: [a]", "Upgrade gicf"),
     ],
 )
