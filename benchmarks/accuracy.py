@@ -28,8 +28,8 @@ from gicf_jobs.base.drafts import drafting
 from gicf_jobs.base.outputs import Output
 from gicf_jobs.base.storage import Location
 from gicf_jobs.config import load_settings
-from gicf_jobs.pipeline import train
 from gicf_jobs.pipeline.context import Context
+from gicf_jobs.pipeline.presets import apply_preset, steps_for
 
 SENTENCES = {
     "imdb": {"uci": "uci/imdb_labelled.txt", "spot": "spot/spot-imdb-sent.txt", "tuning": "tuning/movies.csv"},
@@ -134,7 +134,9 @@ class Benchmark:
         folders = {"prepare": "prepared", "pretrain": "encoder", "embed": "vectors"}
         done: dict[str, Any] = {job: Output.read(workdir / folder) for job, folder in folders.items()}
         scratch.delete()
-        context = Context(load_settings(None, [f"preset={preset}", *assignments]), scratch, None, done)
+        settings = apply_preset(load_settings(None, [f"preset={preset}", "topics.enabled=false", *assignments]))
+        train = steps_for(settings)[-1]
+        context = Context(settings, scratch, None, done)
         with drafting(scratch / "model", "train", {}) as draft:
             summary = draft.publish(train.run(context, draft))
         model = SentimentModel.load(f"{scratch}/model")

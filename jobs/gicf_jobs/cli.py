@@ -19,6 +19,10 @@ from gicf_core.errors import GicfError
 from gicf_jobs.base import console
 from gicf_jobs.commands import answers, bundle, comparing, evaluating, rescoring, scoring, training
 
+ALLOCATIONS_BETWEEN_COLLECTIONS = 50_000
+"""For the garbage collector, whose default is 700. A round number."""
+MOST_CAUSE_CHARS = 500
+
 app = typer.Typer(
     help="Score every sentence of your reviews, having learned from their ratings alone.",
     no_args_is_help=True,
@@ -31,10 +35,11 @@ for group in (training, scoring, rescoring, bundle, answers, evaluating, compari
 
 
 def main() -> None:
+    """Run the command in `sys.argv`, and turn any failure into a short message and an exit status."""
     # Schedulers stop a job with SIGTERM; as an exception it lets the MLflow run end as FAILED.
     signal.signal(signal.SIGTERM, _stop)
     # Most objects come from imports and never die. Looking through them again and again costs a short job seconds.
-    gc.set_threshold(50_000)
+    gc.set_threshold(ALLOCATIONS_BETWEEN_COLLECTIONS)
     atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):  # A scheduler's locale may have no emoji.
         sys.stdout.reconfigure(errors="replace")
@@ -51,13 +56,16 @@ def main() -> None:
 
 
 def _stop(number: int, frame: FrameType | None) -> None:
+    """The handler of SIGTERM."""
     raise SystemExit("Error: stopped by SIGTERM.")
 
 
 def _root_cause(error: Exception) -> str:
-    """Spark's errors are pages of Java and Python frames around a line or two of cause."""
-    lines = [line for line in str(error).splitlines() if line.strip() and not line[0].isspace()]
-    causes = [line for line in lines if line.startswith("Caused by") or "Error:" in line or "Exception:" in line]
-    return (
-        "\n".join(dict.fromkeys(line[:500] for line in causes[:1] + causes[-1:])) or f"{type(error).__name__}: {error}"
-    )
+    """The first and the last cause that an error names. Spark's errors are pages of stack frames around those."""
+    unindented = [line for line in str(error).splitlines() if line.strip() and not line[0].isspace()]
+    causes = [line for line in unindented if line.startswith("Caused by") or "Error:" in line or "Exception:" in line]
+    if not causes:
+        return f"{type(error).__name__}: {error}"
+    first = causes[0][:MOST_CAUSE_CHARS]
+    last = causes[-1][:MOST_CAUSE_CHARS]
+    return first if first == last else f"{first}\n{last}"

@@ -1,4 +1,7 @@
-"""Settings: a preset's defaults, then the config file, then `--set`, then flags."""
+"""Every setting, and how they are read: from the config file, then `--set`, then flags, the later winning.
+
+A preset then fills in what the user left unset, through `Settings.with_defaults`.
+"""
 
 from __future__ import annotations
 
@@ -6,7 +9,7 @@ import difflib
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, TypeVar
 
 import yaml
 from pydantic import Field, PositiveFloat, PositiveInt, ValidationError, model_validator
@@ -17,10 +20,17 @@ from gicf_jobs.base.section import Section
 from gicf_jobs.sources.settings import InputSettings
 from gicf_jobs.spark.session import SparkSettings
 
-Preset = Literal["accurate", "fast", "paper"]
+ENGLISH_ENCODER_LAYERS = 10
+"""Of the default encoder's 12. The last two cost a sixth of the time and add no accuracy."""
+_OPEN_MAPS = ("input.options.", "spark.conf.")
+"""Any key may follow these prefixes, since it is passed on to Spark."""
+
+AnySection = TypeVar("AnySection", bound=Section)
 
 
 class PrepareSettings(Section):
+    """How ratings become labels, and words a vocabulary."""
+
     labels: Literal["proportional", "binary"] = "proportional"
     """`proportional` maps the scale onto 0 to 1; `binary` gives 0 or 1 and leaves middle ratings out."""
     min_count: PositiveInt = 2
@@ -28,8 +38,10 @@ class PrepareSettings(Section):
 
 
 class EncoderSettings(Section):
+    """Which pretrained transformer turns sentences into vectors."""
+
     name: str = ENGLISH_ENCODER
-    """A Hugging Face model or a folder. In `fast`, the teacher's. Unset, the corpus's languages may change it."""
+    """A Hugging Face model or a folder. For a CNN, its teacher's. Unset, the corpus's languages may change it."""
     pooling: Literal["mean", "cls", "last", "max"] | None = None
     """Default: what the encoder declares, or else `mean`."""
     prefix: str | None = None
@@ -41,15 +53,19 @@ class EncoderSettings(Section):
 
     @property
     def kept_layers(self) -> int | None:
-        return self.layers or (10 if self.name == ENGLISH_ENCODER else None)
+        """How many of the encoder's layers are used; None for all."""
+        return self.layers or (ENGLISH_ENCODER_LAYERS if self.name == ENGLISH_ENCODER else None)
 
     def for_languages(self, shares: dict[str, float]) -> Self:
-        """With no encoder named, a corpus that is not all English gets the multilingual one."""
-        is_open = "name" not in self.model_fields_set
-        return self.model_copy(update={"name": MULTILINGUAL_ENCODER}) if is_open and is_mixed(shares) else self
+        """These settings, with the multilingual encoder if none was named and the corpus is not all English."""
+        if "name" not in self.model_fields_set and is_mixed(shares):
+            return self.model_copy(update={"name": MULTILINGUAL_ENCODER})
+        return self
 
 
 class PretrainSettings(Section):
+    """How the encoder is trained on the ratings."""
+
     steps: PositiveInt = 200
     """The most optimiser steps; a small corpus gets fewer."""
     batch_reviews: int = Field(16, ge=2)
@@ -63,18 +79,24 @@ class PretrainSettings(Section):
 
 
 class TeacherSettings(Section):
+    """The model that a CNN learns from, where it has one."""
+
     model: str | None = None
-    """An existing model to teach `fast`. Default: an `accurate` one is trained first."""
+    """An existing model to learn from. Default: one on a transformer is trained first."""
     sentences: PositiveInt = 50_000
     """How many sentences the teacher scores."""
 
 
 class CascadeSettings(Section):
+    """Whether a CNN spares a transformer the easy sentences."""
+
     share: float | None = Field(None, gt=0, lt=1)
-    """In `accurate`: the transformer reads only this share of the text, and a CNN settles the rest."""
+    """The transformer reads only this share of the text, and a CNN settles the rest."""
 
 
 class TrainSettings(Section):
+    """How the GICF head is trained on the sentences' vectors."""
+
     max_reviews: int = Field(2_100, ge=20)
     """The size of the class-balanced sample that is embedded and trained on."""
     group_weight: PositiveFloat | Literal["auto"] = 30.0
@@ -94,6 +116,8 @@ class TrainSettings(Section):
 
 
 class NeutralSettings(Section):
+    """Three ways to choose which scores count as neutral. At most one may be set."""
+
     band: float | None = Field(None, ge=0, lt=0.5)
     """A score within this of 0.5 is neutral. Default: wide enough for plain statements of fact."""
     coverage: float | None = Field(None, gt=0, le=1)
@@ -109,11 +133,15 @@ class NeutralSettings(Section):
 
 
 class EvaluateSettings(Section):
+    """How a model is measured on rated reviews."""
+
     max_reviews: PositiveInt = 25_000
     """Test reviews beyond this many are sampled, by a hash of their text."""
 
 
 class RescoreSettings(Section):
+    """How `gicf rescore` keeps a table current."""
+
     max_deleted_share: float = Field(default=0.2, ge=0, le=1)
     """The share of the table's reviews that one snapshot may delete. Left unset, up to 5 reviews also pass."""
     hold_deletions: bool = True
@@ -149,12 +177,16 @@ class LanguageModelSettings(Section):
 class TopicsSettings(Section):
     """How topics are found and assigned."""
 
+    enabled: bool = True
+    """Set to false for `gicf run` to leave topics out, as where no topic encoder can be had."""
     encoder: str | None = None
     """A Hugging Face model or a folder, made for similarity. Default: by the clauses' languages."""
     llm: LanguageModelSettings = Field(default_factory=LanguageModelSettings)
 
 
 class MlflowSettings(Section):
+    """What is logged to MLflow, and where."""
+
     experiment: str | None = None
     """Default: MLFLOW_EXPERIMENT_NAME, or `gicf`."""
     upload_report: bool = False
@@ -162,8 +194,10 @@ class MlflowSettings(Section):
 
 
 class Settings(Section):
-    preset: Preset = "accurate"
-    """Which encoder to train, and the defaults that suit it."""
+    """All the settings of one command."""
+
+    preset: str | None = None
+    """Which steps train the model, and the defaults that suit them. Default: the first in `pipeline/presets.py`."""
     seed: int = Field(0, ge=0, lt=2**32)
     """Seeds the weights and the order of batches. The validation split does not depend on it."""
     precision: Literal["auto", "float32", "int8", "float16", "bfloat16"] = "auto"
@@ -183,55 +217,42 @@ class Settings(Section):
     mlflow: MlflowSettings = Field(default_factory=MlflowSettings)
 
     def public(self, *prefixes: str) -> dict[str, Any]:
-        """By dotted key, all or those that start with a prefix. Spark properties are left out: any may be a secret."""
+        """The values that are safe to log, by dotted key: all, or those whose key starts with one of the prefixes.
+
+        Spark properties are left out, since any of them may be a secret.
+        """
         values = self.model_dump(mode="json", exclude={"spark": {"conf"}}) | {"input": self.input.public()}
         return {key: value for key, value in flatten(values) if key.startswith(prefixes or "")}
 
-    def for_teacher(self) -> Settings:
-        """The `accurate` run that teaches this `fast` one."""
-        workers = {"workers": self.pretrain.workers}
-        own = {"pretrain": PretrainSettings.model_validate(workers), "train": TrainSettings()}
-        return self.model_copy(update={"preset": "accurate", "neutral": NeutralSettings(), **own})
-
-    def for_student(self) -> Settings:
-        """The `fast` run that gives this cascade its CNN."""
-        pretrain = PretrainSettings.model_validate(
-            _nest(PRESETS["fast"])["pretrain"] | {"workers": self.pretrain.workers}
-        )
-        return self.model_copy(update={"preset": "fast", "pretrain": pretrain})
+    def with_defaults(self, defaults: Mapping[str, object]) -> Settings:
+        """A copy in which these values, given by dotted key, stand in for the settings that were left unset."""
+        nested = _nest(defaults)
+        if self.neutral.model_fields_set:  # Its settings exclude each other, so the user's replaces any default.
+            nested.pop("neutral", None)
+        return _fill_unset(self, nested)
 
 
-PRESETS: dict[str, dict[str, Any]] = {
-    "accurate": {},
-    "fast": {
-        "pretrain.steps": 3_000,
-        "pretrain.learning_rate": 0.0015,
-        "train.max_reviews": 20_000,
-        "train.epochs": 1,
-    },
-    "paper": {
-        "prepare.labels": "binary",
-        "prepare.min_count": 5,
-        "pretrain.steps": 2_500,
-        "pretrain.batch_reviews": 50,
-        "pretrain.learning_rate": 0.006,
-        "train.max_reviews": 50_000,
-        "train.group_weight": 0.04,
-        "train.gamma": 1.0,
-        "train.steps_per_batch": 7,
-        "train.learning_rate": 0.03,
-        "train.weight_decay": 0.0,
-        "neutral.band": 0.048,
-    },
-}
-_OPEN_MAPS = ("input.options.", "spark.conf.")
+def _fill_unset(section: AnySection, defaults: Mapping[str, Any]) -> AnySection:
+    """A copy of the section in which the nested `defaults` replace the fields that were not set."""
+    values = {name: getattr(section, name) for name in section.model_fields_set}
+    for name, default in defaults.items():
+        current = getattr(section, name)
+        if isinstance(current, Section):
+            values[name] = _fill_unset(current, default)
+        else:
+            values.setdefault(name, default)
+    return type(section).model_validate(values)
 
 
 def load_settings(
     config: str | None = None, assignments: Sequence[str] = (), flags: Mapping[str, object] | None = None
 ) -> Settings:
-    """`assignments` are `key=value` texts; `flags` are values by dotted key, unset ones being None or empty."""
-    given = dict(flatten(_read_config(config))) if config else {}
+    """The settings that the user gave, checked, and without a preset's defaults.
+
+    `config` is a YAML file, `assignments` are `key=value` texts, and `flags` are values by dotted key, of which the
+    unset ones are None or empty.
+    """
+    given = _read_config(config) if config else {}
     for assignment in assignments:
         key, equals, text = assignment.partition("=")
         if not equals:
@@ -239,23 +260,16 @@ def load_settings(
         given[key.strip()] = _parse_value(key.strip(), text)
     given |= {key: value for key, value in (flags or {}).items() if value not in (None, [], ())}
 
-    known = [*_known_keys(Settings)]
     for key in given:
-        if key not in known and not key.startswith(_OPEN_MAPS):
-            nearest = [each for each in known if each.endswith(f".{key}")] or difflib.get_close_matches(
-                key, known, 1, 0
-            )
-            raise InputError(f"Unknown setting '{key}'. Did you mean '{nearest[0]}'?")
-    defaults = PRESETS.get(str(given.get("preset")), {})
-    if any(key.startswith("neutral.") for key in given):
-        defaults = {key: value for key, value in defaults.items() if key != "neutral.band"}
+        _check_key(key)
     try:
-        return Settings.model_validate(_nest(defaults | given))
+        return Settings.model_validate(_nest(given))
     except ValidationError as error:
-        raise InputError(_explain(error, known)) from None
+        raise InputError(_describe_mistakes(error)) from None
 
 
 def flatten(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Each value in nested mappings, with its dotted key."""
     for key, value in values.items():
         if isinstance(value, Mapping):
             yield from flatten(value, f"{prefix}{key}.")
@@ -263,38 +277,8 @@ def flatten(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, 
             yield f"{prefix}{key}", value
 
 
-def _parse_value(key: str, text: str) -> object:
-    """Values stay text for pydantic to convert, so that a column named `007` or `no` survives."""
-    if key in ("input.id_col", "input.keep") or (key == "input.text_col" and text[:1] + text[-1:] == "[]"):
-        return [name.strip() for name in text.strip("[]").split(",") if name.strip()]
-    return None if text == "null" and not key.startswith(_OPEN_MAPS) else text
-
-
-def _read_config(path: str) -> Mapping[str, Any]:
-    try:
-        # BaseLoader keeps every value as text, for the same reason as in `_parse_value`.
-        values = yaml.load(Path(path).expanduser().read_bytes(), yaml.BaseLoader) or {}
-    except OSError as error:
-        raise InputError(f"Cannot read the config file {path}: {error.strerror}.") from None
-    except yaml.YAMLError as error:
-        mark = getattr(error, "problem_mark", None)
-        raise InputError(f"{path} is not valid YAML" + (f" at line {mark.line + 1}." if mark else ".")) from None
-    if not isinstance(values, Mapping):
-        raise InputError(f"{path} must hold settings as `key: value` lines.")
-    sections = {key.partition(".")[0] for key in _known_keys(Settings) if "." in key}
-    pairs = flatten(values)
-    return {key: None if value == "null" else value for key, value in pairs if value or key not in sections}
-
-
-def _known_keys(section: type[Section], prefix: str = "") -> Iterator[str]:
-    for name, field in section.model_fields.items():
-        if isinstance(field.annotation, type) and issubclass(field.annotation, Section):
-            yield from _known_keys(field.annotation, f"{prefix}{name}.")
-        else:
-            yield prefix + name
-
-
 def _nest(values: Mapping[str, Any]) -> dict[str, Any]:
+    """From dotted keys to nested mappings. Only two dots divide, since a Spark property has dots of its own."""
     nested: dict[str, Any] = {}
     for key, value in values.items():
         *parents, last = key.split(".", 2)
@@ -305,12 +289,65 @@ def _nest(values: Mapping[str, Any]) -> dict[str, Any]:
     return nested
 
 
-def _explain(error: ValidationError, known: list[str]) -> str:
+def _parse_value(key: str, text: str) -> object:
+    """The value of one `--set`: a list of columns, None for `null`, or else the text itself.
+
+    Text is left for pydantic to convert, so that a column named `007` or `no` survives.
+    """
+    is_bracketed = text.startswith("[") and text.endswith("]")
+    if key in ("input.id_col", "input.keep") or (key == "input.text_col" and is_bracketed):
+        return [name.strip() for name in text.strip("[]").split(",") if name.strip()]
+    return None if text == "null" and not key.startswith(_OPEN_MAPS) else text
+
+
+def _read_config(path: str) -> dict[str, Any]:
+    """A YAML file's settings by dotted key. A section's heading with nothing under it sets nothing."""
+    try:
+        # BaseLoader keeps every value as text, so that a column named `007` or `no` survives.
+        values = yaml.load(Path(path).expanduser().read_bytes(), yaml.BaseLoader) or {}
+    except OSError as error:
+        raise InputError(f"Cannot read the config file {path}: {error.strerror}.") from None
+    except yaml.YAMLError as error:
+        mark = getattr(error, "problem_mark", None)
+        raise InputError(f"{path} is not valid YAML" + (f" at line {mark.line + 1}." if mark else ".")) from None
+    if not isinstance(values, Mapping):
+        raise InputError(f"{path} must hold settings as `key: value` lines.")
+    sections = _section_keys()
+    return {key: None if value == "null" else value for key, value in flatten(values) if value or key not in sections}
+
+
+def _known_keys(section: type[Section] = Settings, prefix: str = "") -> Iterator[str]:
+    """The dotted key of every setting."""
+    for name, field in section.model_fields.items():
+        if isinstance(field.annotation, type) and issubclass(field.annotation, Section):
+            yield from _known_keys(field.annotation, f"{prefix}{name}.")
+        else:
+            yield prefix + name
+
+
+def _section_keys() -> set[str]:
+    """The dotted key of every group of settings, such as `train` and `topics.llm`."""
+    return {key.rpartition(".")[0] for key in _known_keys() if "." in key}
+
+
+def _check_key(key: str) -> None:
+    """Refuse a key that is no setting's, and suggest the nearest one."""
+    known = list(_known_keys())
+    if key in known or key.startswith(_OPEN_MAPS):
+        return
+    in_some_section = [each for each in known if each.endswith(f".{key}")]
+    nearest = in_some_section or difflib.get_close_matches(key, known, n=1, cutoff=0)
+    raise InputError(f"Unknown setting '{key}'. Did you mean '{nearest[0]}'?")
+
+
+def _describe_mistakes(error: ValidationError) -> str:
+    """Pydantic's complaints as one line for each setting or section."""
+    keys = {*_known_keys(), *_section_keys()}
     problems: dict[str, list[str]] = {}
     for each in error.errors():
         path = [str(part) for part in each["loc"]]
-        while len(path) > 1 and not any(f"{key}.".startswith(f"{'.'.join(path)}.") for key in known):
+        while len(path) > 1 and ".".join(path) not in keys:  # The path may go on to name one type of a union.
             path.pop()
         problems.setdefault(".".join(path), []).append(each["msg"])
-    lines = (f"{key}: {', or '.join(messages)}." for key, messages in problems.items())
+    lines = [f"{key}: {', or '.join(messages)}." for key, messages in problems.items()]
     return "\n".join(lines).replace("Value error, ", "").replace("Input should", "should")

@@ -4,6 +4,7 @@ import pytest
 
 from gicf_core.errors import InputError
 from gicf_jobs.config import Settings, load_settings
+from gicf_jobs.pipeline.presets import apply_preset
 
 ROOT = Path(__file__).parents[2]
 
@@ -16,13 +17,14 @@ def test_later_sources_win_over_the_preset(tmp_path):
     settings = load_settings(
         str(config), ["seed=2", "input.rating_col=x", "spark.conf.a.b=1"], {"input.rating_col": "y"}
     )
+    settings = apply_preset(settings)
     assert (settings.seed, settings.train.epochs, settings.train.group_weight) == (2, 5, 0.04)
     assert (settings.input.text_col, settings.input.id_col, settings.input.rating_col) == ("no", ["007"], "y")
     assert settings.spark.conf == {"a.b": "1"}
 
 
 def test_another_way_to_set_the_band_replaces_the_presets():
-    assert load_settings(None, ["preset=paper", "neutral.coverage=0.7"]).neutral.band is None
+    assert apply_preset(load_settings(None, ["preset=paper", "neutral.coverage=0.7"])).neutral.band is None
 
 
 @pytest.mark.parametrize(
@@ -32,7 +34,7 @@ def test_another_way_to_set_the_band_replaces_the_presets():
         (["epochs=2"], "Did you mean 'train.epochs'"),
         (["train.epochs=0"], "train.epochs: should be greater than 0"),
         (["train.gamma=nan"], "train.gamma"),
-        (["preset=quick"], "'accurate', 'fast' or 'paper'"),
+        (["preset=quick"], r"accurate \(the default\), fast or paper; got 'quick'"),
         (["seed"], "key=value"),
         (["neutral.band=0.1", "neutral.coverage=0.5"], "only one"),
         (["topics.llm.model=small"], "topics.llm: set url and model together"),
@@ -41,7 +43,7 @@ def test_another_way_to_set_the_band_replaces_the_presets():
 )
 def test_mistakes_are_named(assignments, message):
     with pytest.raises(InputError, match=message):
-        load_settings(None, assignments)
+        apply_preset(load_settings(None, assignments))
 
 
 def test_secrets_are_not_among_the_logged_settings():

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from gicf_core.errors import InputError
-from gicf_jobs.commands.options import By, Input, Result, TestInput, Workdir, shared_options
+from gicf_jobs.commands.options import By, Input, LabelsFile, Result, TestInput, TopicsFile, Workdir, shared_options
 from gicf_jobs.config import Settings
 
 app = typer.Typer()
@@ -36,26 +36,33 @@ def run(
     test_input: TestInput = None,
     by: By = None,
     no_score: NoScore = False,
+    topics: TopicsFile = None,
+    labels: LabelsFile = None,
 ) -> Result:
     """Train a model, score the input, find its topics and write the report, skipping the jobs that are up to date."""
     from gicf_jobs.pipeline import run as job
+    from gicf_jobs.pipeline.opening import RunOptions
 
-    result = job.run(settings, name, workdir, test_input, by, not no_score)
+    options = RunOptions(name, workdir, test_input, by, scoring=not no_score, topics_file=topics, labels_file=labels)
+    result = job.run(settings, options)
     if not as_json:
         _show_problems(result)
     return result
 
 
 def _show_problems(result: Result) -> None:
-    from gicf_jobs.topics.job import show_problems
+    """Print the run's top problems, if it found topics."""
+    from gicf_jobs.topics.showing import show_problems
 
     show_problems((result or {}).get("topics", []))
 
 
-def _add_step(step: str, description: str) -> None:
-    @app.command(step, help=description)
+def _add_training_command(command: str, description: str) -> None:
+    """Add a command that runs one stretch of training. It accepts `--no-score`, so that `run`'s options serve it."""
+
+    @app.command(command, help=description)
     @shared_options("preset")
-    def run_step(
+    def run_alone(
         settings: Settings,
         workdir: Workdir,
         name: LaterInput = None,
@@ -63,14 +70,15 @@ def _add_step(step: str, description: str) -> None:
         by: By = None,
         no_score: NoScore = False,
     ) -> Result:
-        if step == "prepare" and name is None:
+        if command == "prepare" and name is None:
             raise InputError("gicf prepare needs --input.")
-        from gicf_jobs.pipeline.run import run_one
+        from gicf_jobs.pipeline.opening import RunOptions
+        from gicf_jobs.pipeline.run import run_command
 
-        return run_one(settings, step, name, workdir, test_input, by)
+        return run_command(settings, command, RunOptions(name, workdir, test_input, by, scoring=False))
 
 
-_add_step("prepare", "Label, split and tokenise the reviews.")
-_add_step("pretrain", "Make the sentence encoder.")
-_add_step("embed", "Compute sentence vectors for the training sample.")
-_add_step("train", "Train GICF on the vectors and write the model.")
+_add_training_command("prepare", "Label, split and tokenise the reviews.")
+_add_training_command("pretrain", "Make the sentence encoder.")
+_add_training_command("embed", "Compute sentence vectors for the training sample.")
+_add_training_command("train", "Train GICF on the vectors and write the model.")

@@ -10,23 +10,28 @@ from gicf_jobs.base import console
 from gicf_jobs.base.outputs import identity
 from gicf_jobs.base.storage import Location
 from gicf_jobs.config import Settings
-from gicf_jobs.pipeline.opening import check_encoder, open_context, open_rated
-from gicf_jobs.pipeline.run import run_all
-from gicf_jobs.sources.settings import InputSettings
-from gicf_jobs.sources.source import Source
-from gicf_jobs.tracking.runs import Result, track
+from gicf_jobs.pipeline.folders import SWEEP_FOLDER, sweep_children
+from gicf_jobs.pipeline.opening import RunOptions, RunPlan, open_run
+from gicf_jobs.pipeline.run import finish_run, train_model
+from gicf_jobs.pipeline.runner import check_steps
+from gicf_jobs.sources.settings import Request
+from gicf_jobs.sources.source import Source, open_requested
+from gicf_jobs.tracking.runs import Result, Run, track
 
-SWEEP_FOLDER = "sweep"
 MOST_RUNS = 100
+"""A larger sweep is taken for a mistake. A round number."""
+MOST_NAME_CHARS = 100
+"""Of a child's folder, well within what file systems allow."""
 _FIXED = ("spark.", "mlflow.", "input.options.")
 """One session and one experiment serve all the runs; and a source's options may be secrets, unfit for a run's name."""
 
 
 def combinations(varied: Sequence[str]) -> list[dict[str, str]]:
-    """Each of `varied` is written key=a,b,c."""
+    """Every combination of the `--vary` values, as settings by dotted key. Each of `varied` is written key=a,b,c."""
     choices: dict[str, list[str]] = {}
     for each in varied:
-        key, _, listed = (part.strip() for part in each.partition("="))
+        key, _, listed = each.partition("=")
+        key = key.strip()
         if key.startswith(_FIXED):
             raise InputError(f"{key} cannot vary within a sweep.")
         values = [value.strip() for value in listed.split(",")]
@@ -42,9 +47,12 @@ def combinations(varied: Sequence[str]) -> list[dict[str, str]]:
 
 
 def child_folder(workdir: Location, changes: Mapping[str, str]) -> Location:
-    """Without `=`, which Spark takes for a partition. A name that cannot be spelled out ends in a hash."""
+    """The work folder of the run with these settings, named after them.
+
+    The name has no `=`, which Spark takes for a partition. One that had to be simplified ends in a hash.
+    """
     name = "_".join(f"{key}-{value}" for key, value in changes.items())
-    plain = re.sub(r"[^a-z0-9._-]+", "-", name.lower())[:100]
+    plain = re.sub(r"[^a-z0-9._-]+", "-", name.lower())[:MOST_NAME_CHARS]
     return workdir / SWEEP_FOLDER / (name if plain == name else f"{plain}-{identity(changes)[:6]}")
 
 
@@ -56,35 +64,63 @@ def run(
     by: str | None,
     scoring: bool,
 ) -> Result:
-    """Each variant is what changes, and the settings that result. One that collapses is a finding: the others run."""
-    opened: dict[str, Source] = {}
+    """Do `gicf run` for each variant, which is the values that change and the settings that result.
 
-    def open_once(name: str, reading: InputSettings) -> Source:
-        """So that all the runs see a database as the first one read it."""
-        key = name + reading.model_dump_json()
-        return opened.get(key) or opened.setdefault(key, open_rated(name, reading))
+    Every variant is checked before the first one runs.
+    """
+    workdir = Location.parse(folder)
+    workdir.check_not_file()
+    sources = _SharedSources()
+    plans = []
+    for changes, settings in variants:
+        options = RunOptions(name, str(child_folder(workdir, changes)), test, by, scoring)
+        plans.append(open_run(settings, options, opener=sources.open, parent=workdir))
+    for plan in plans:
+        check_steps(plan.steps, plan.context)
 
-    (workdir := Location.parse(folder)).check_not_file()
-    contexts = [
-        open_context(own, name, str(child_folder(workdir, each)), by, test, open_once) for each, own in variants
-    ]
-    for context in contexts:
-        check_encoder(context)
-    keys, children = list(variants[0][0]), list[Result]()
-    params = {f"vary.{key}": ",".join(dict.fromkeys(changes[key] for changes, _ in variants)) for key in keys}
-    with track(contexts[0].settings, "sweep", params, name=f"sweep {' '.join(keys)}") as parent:
-        for (changes, _), context in zip(variants, contexts, strict=True):
+    all_changes = [changes for changes, _ in variants]
+    keys = list(all_changes[0])
+    params = {}
+    for key in keys:
+        values = dict.fromkeys(changes[key] for changes in all_changes)
+        params[f"vary.{key}"] = ",".join(values)
+    with track(plans[0].context.settings, "sweep", params, name=f"sweep {' '.join(keys)}") as parent:
+        children: list[Result] = []
+        for changes, plan in zip(all_changes, plans, strict=True):
             title = " ".join(f"{key}={value}" for key, value in changes.items())
-            console.say(f"Run {len(children) + 1} of {len(variants)}: {title}")
-            siblings = [entry for entry, info in (workdir / SWEEP_FOLDER).entries() if not info.is_file]
-            try:
-                with track(context.settings, "run", parent=parent, name=title) as run:
-                    summary = run_all(replace(context, borrow_from=[workdir, *siblings]), run, scoring)
-                summary["model"] = str(context.done["train"].location)
-            except CollapsedModelError as error:
-                console.warn(str(error))
-                summary = {"run_id": run.id, "error": str(error)}
-            children.append({"settings": dict(changes), **summary})
+            console.say(f"Run {len(children) + 1} of {len(plans)}: {title}")
+            children.append({"settings": dict(changes), **_run_child(plan, workdir, parent, title)})
         if all("error" in child for child in children):
             raise CollapsedModelError("No run of the sweep gave a usable model.")
         return {"run_id": parent.id, "runs": children}
+
+
+def _run_child(plan: RunPlan, workdir: Location, parent: Run, title: str) -> Result:
+    """Do one run of the sweep, reusing what the work folder and the other children hold.
+
+    A model that collapses is a finding and not a failure, so it is returned as `error` and the sweep goes on.
+    """
+    plan = replace(plan, context=replace(plan.context, borrow_from=[workdir, *sweep_children(workdir)]))
+    try:
+        with track(plan.context.settings, "run", parent=parent, name=title) as run:
+            summary = finish_run(plan, train_model(plan, run), run)
+    except CollapsedModelError as error:
+        console.warn(str(error))
+        return {"run_id": run.id, "error": str(error)}
+    return summary | {"model": str(plan.context.done["train"].location)}
+
+
+class _SharedSources:
+    """Opens each source once, so that all the runs see a database as the first one read it."""
+
+    def __init__(self) -> None:
+        self._opened: list[tuple[str, Request, Source]] = []
+
+    def open(self, name: str, request: Request) -> Source:
+        """The source that was opened earlier with the same name and request, or else a new one."""
+        for earlier_name, earlier_request, source in self._opened:
+            if earlier_name == name and earlier_request == request:
+                return source
+        source = open_requested(name, request)
+        self._opened.append((name, request, source))
+        return source

@@ -1,1 +1,1 @@
-"""The jobs of `gicf run`: prepare, pretrain, embed, train and score."""
+"""`gicf run`: the steps that train a model, the presets that list them, and the scoring and answers that follow."""

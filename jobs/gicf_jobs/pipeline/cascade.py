@@ -1,81 +1,92 @@
-"""With `cascade.share`, the last part of the train job: the full model and its student become one."""
+"""The cascade step: join a full model and the CNN that it taught into one, whose transformer reads only some text."""
 
-from dataclasses import asdict, replace
+from functools import partial
 from itertools import islice
-from typing import Any
 
 import numpy as np
 from safetensors.numpy import save
 from threadpoolctl import threadpool_limits
 
-from gicf_core import neutral, profile
-from gicf_core.encoders import CASCADE_FILE, QUICK_PART, as_part
-from gicf_core.encoders.cascade import QuickEncoder, costs_of
+from gicf_core.encoders import CASCADE_FILE, QUICK_PART, Files, as_part
+from gicf_core.encoders.cascade import QuickEncoder, Router, costs_of
 from gicf_core.manifest import HEAD_FILE, MANIFEST_FILE
-from gicf_core.model import assemble
+from gicf_core.model import SentimentModel, assemble
 from gicf_core.selection import check_head, choose_head
-from gicf_core.text.columns import as_column
 from gicf_jobs.base import console
 from gicf_jobs.base.drafts import Draft
-from gicf_jobs.pipeline.context import Context, Job
-from gicf_jobs.pipeline.embed import VALIDATION_LIMITS
-from gicf_jobs.pipeline.pools import TRAINING, VALIDATION, Row, as_batch, read_pool
-from gicf_jobs.pipeline.train import corpus_weights
+from gicf_jobs.pipeline.context import Context
+from gicf_jobs.pipeline.folders import MODEL_FOLDER
+from gicf_jobs.pipeline.pools import TRAINING, Row, as_batch, read_pool, sentences_of
+from gicf_jobs.pipeline.steps import Inputs, Step, Summary, identities
+from gicf_jobs.pipeline.validation import ValidationReviews
+from gicf_jobs.tracking.models import load_model
 
-FULL_FOLDER, STUDENT_FOLDER = "full", "student"
-POOL_REVIEWS = VALIDATION_LIMITS[1]
-_COLUMNS = ["label", "size", "vectors", "sentences"]
-
-
-def inputs(context: Context) -> dict[str, Any]:
-    return {name: context.done[name]["identity"] for name in ("full", "student")} | context.settings.public("cascade.")
+GUESS_REVIEWS = 1_000
+"""The most training reviews of each pool from which the router learns to guess vectors. A round number."""
 
 
-def run(context: Context, draft: Draft) -> dict[str, Any]:
+def step(full_step: str, student_step: str) -> Step:
+    """The step that writes a cascade, given the names of the steps that made the full model and the CNN."""
+    return Step(
+        job="train",
+        folder=MODEL_FOLDER,
+        command="train",
+        inputs=partial(_inputs, full_step, student_step),
+        run=partial(_join, full_step, student_step),
+    )
+
+
+def _inputs(full_step: str, student_step: str, context: Context) -> Inputs:
+    # The full model's identity is a hash of all its files, so it covers its neutral band, which the router fits.
+    return identities(context, "prepare", "embed", full_step, student_step) | context.settings.public("cascade.")
+
+
+def _join(full_step: str, student_step: str, context: Context, draft: Draft) -> Summary:
+    """Fit the router, refuse a cascade that has collapsed, and write the model."""
     from gicf_core.networks.routing import fit_doubts, fit_guesses
 
-    full, share = context.teacher, context.settings.cascade.share
-    assert full and share
-    student = context.done["student"].read_files("files")
-    taught, held = (
-        [row for pool in pools for row in islice(read_pool(context.done["embed"], pool, _COLUMNS), POOL_REVIEWS)]
-        for pools in (TRAINING, VALIDATION)
-    )
-    head, band, validation = full.head, full.neutral_band, as_batch(held)
-    taught_texts, texts = _sentences(taught), as_column(_sentences(held))
+    share = context.settings.cascade.share
+    assert share
+    full = load_model(str(context.done[full_step].location))
+    student = context.done[student_step].read_files("files")
+    training = _training_reviews(context)
+    validation = ValidationReviews.read(context)
+    exact_vectors = validation.batch.features
     with threadpool_limits(1):
-        router = fit_guesses(student, taught_texts, as_batch(taught).features, head)
-        quick, costs = QuickEncoder(student, router.words).encode(texts), costs_of(texts)
-        router = fit_doubts(router, quick, costs, validation.features, head, band, share)
+        router = fit_guesses(student, sentences_of(training), as_batch(training).features, full.head)
+        quick_vectors = QuickEncoder(student, router.words).encode(validation.sentences)
+        costs = costs_of(validation.sentences)
+        router = fit_doubts(router, quick_vectors, costs, exact_vectors, full.head, full.neutral_band, share)
 
-    doubtful = router.doubts(quick, costs) > 0
-    mixed = replace(validation, features=np.where(doubtful[:, None], validation.features, router.guesses(quick)))
-    choose_head([check := check_head(head, mixed)])
-    exact, scores = (full.in_context(head.read(each.features), texts, each.sizes) for each in (validation, mixed))
-    agreement = np.mean(neutral.classify(exact, band) == (labels := neutral.classify(scores, band)))
-    spread = profile.describe(texts.to_pylist(), scores, corpus_weights(context, validation))
-    files = {name: content for name, content in full.files.items() if name not in (MANIFEST_FILE, HEAD_FILE)}
-    layers = {name: np.ascontiguousarray(layer) for name, layer in vars(router).items()}
+    is_doubtful = router.doubts(quick_vectors, costs) > 0
+    routed = validation.with_vectors(np.where(is_doubtful[:, None], exact_vectors, router.guesses(quick_vectors)))
+    check = check_head(full.head, routed.batch)
+    choose_head([check])  # Raises if it has collapsed.
     model = assemble(
-        {**files, **as_part(student, QUICK_PART), CASCADE_FILE: save(layers)}, head, full.manifest | {"profile": spread}
+        _encoder_files(full, student, router), full.head, full.manifest | {"profile": routed.profile(full)}
     )
     draft.folder.write_files(model.files)
+
+    agreement = float(np.mean(routed.labels(full) == validation.labels(full)))
     console.say(
-        f"Cascade: the transformer reads {doubtful.mean():.0%} of the validation sentences, and "
+        f"Cascade: the transformer reads {is_doubtful.mean():.0%} of the validation sentences, and "
         f"{agreement:.1%} of all get the full model's label."
     )
-    verdicts = full.verdicts(head.read(mixed.features), texts, mixed.sizes)
-    own = asdict(check) | {
-        "coverage": np.mean(labels != neutral.NEUTRAL),
-        "verdict_accuracy": np.mean((verdicts > 0.5) == (mixed.labels > 0.5)),
-        "cascade_agreement": agreement,
-    }
-    metrics = {name: value for name, value in context.done["full"]["metrics"].items() if name.startswith("train.")}
-    return {"identity": model.model_id, "metrics": metrics | {f"validation.{name}": float(own[name]) for name in own}}
+    metrics = {name: value for name, value in context.done[full_step]["metrics"].items() if name.startswith("train.")}
+    metrics |= routed.measure(model, check) | {"validation.cascade_agreement": agreement}
+    return {"identity": model.model_id, "metrics": metrics}
 
 
-def _sentences(rows: list[Row]) -> list[str]:
-    return [sentence for row in rows for sentence in row["sentences"]]
+def _training_reviews(context: Context) -> list[Row]:
+    """Up to GUESS_REVIEWS embedded reviews of each training pool."""
+    rows: list[Row] = []
+    for pool in TRAINING:
+        rows += islice(read_pool(context.done["embed"], pool, ["label", "size", "vectors", "sentences"]), GUESS_REVIEWS)
+    return rows
 
 
-JOB = Job("train", "model", inputs, run)
+def _encoder_files(full: SentimentModel, student: Files, router: Router) -> Files:
+    """The files of a cascade's encoder: the full model's transformer, the CNN, and the router's layers."""
+    transformer = {name: content for name, content in full.files.items() if name not in (MANIFEST_FILE, HEAD_FILE)}
+    layers = {name: np.ascontiguousarray(layer) for name, layer in vars(router).items()}
+    return {**transformer, **as_part(student, QUICK_PART), CASCADE_FILE: save(layers)}

@@ -1,14 +1,10 @@
-"""What the jobs of one training run share."""
+"""What the steps of one training run share."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 from pyspark.sql import SparkSession
 
-from gicf_core.errors import NoRatingsError
-from gicf_core.model import SentimentModel
-from gicf_jobs.base.drafts import Draft
 from gicf_jobs.base.outputs import Output
 from gicf_jobs.base.storage import Location
 from gicf_jobs.config import EncoderSettings, Settings
@@ -18,40 +14,28 @@ from gicf_jobs.spark.access import spark_for
 
 @dataclass(frozen=True)
 class Context:
+    """All that a step may read: the settings, the reviews, and the outputs of the steps before it."""
+
     settings: Settings
     workdir: Location
     source: Source | None
-    """None when a later job runs alone on what `prepare` left."""
+    """None when a later command runs alone on what `prepare` left."""
     done: dict[str, Output] = field(default_factory=dict)
-    """The outputs so far, by job name."""
+    """The outputs so far, by the step's name."""
     borrow_from: Sequence[Location] = ()
-    """Other work folders whose up-to-date outputs may be used in place."""
-    teacher: SentimentModel | None = None
-    test: Source | None = None
-    by: str | None = None
-    untrainable: NoRatingsError | None = None
-    """Why no model can be trained, where the columns alone show it."""
+    """Other work folders whose up-to-date outputs may be used where they lie, as in a sweep."""
 
     @property
     def languages(self) -> dict[str, float]:
-        """Their shares of the corpus. A work folder of format 1 has no record of them."""
+        """Each language's share of the prepared reviews. Empty for a work folder of format 1, which has no record."""
         return dict((self.done["prepare"].summary or {}).get("languages", {}))
 
     @property
     def encoder(self) -> EncoderSettings:
+        """The encoder's settings, with the default encoder chosen for the prepared reviews' languages."""
         return self.settings.encoder.for_languages(self.languages)
 
     @property
     def spark(self) -> SparkSession:
+        """The Spark session, which is started on first use."""
         return spark_for(self.settings.spark, self.workdir)
-
-
-@dataclass(frozen=True)
-class Job:
-    name: str
-    folder: str
-    inputs: Callable[[Context], dict[str, Any]]
-    """Everything that the output depends on, as JSON values."""
-    run: Callable[[Context, Draft], dict[str, Any]]
-    """Fills the draft and returns the summary, with an `identity` for later jobs."""
-    resumable: bool = False

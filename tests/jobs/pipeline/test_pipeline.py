@@ -10,7 +10,11 @@ import pytest
 from gicf_core import SentimentModel
 from gicf_core.errors import CollapsedModelError, InputError
 from gicf_jobs import score_dataframe
-from gicf_jobs.tracking.runs import connect
+from gicf_jobs.config import Settings
+from gicf_jobs.tracking.models import log_model
+from gicf_jobs.tracking.runs import connect, track
+
+STORED = Path(__file__).parents[2] / "stored"
 
 
 def write_reviews(path, rows):
@@ -31,19 +35,7 @@ def invented(count, positive_share=0.5):
         )
 
 
-def jobs_run(summary):
-    metrics = connect().get_run(summary["run_id"]).data.metrics
-    return {name.removeprefix("seconds.") for name in metrics if name.startswith("seconds.")} - {"total", "report"}
-
-
-@pytest.fixture
-def paper_copy(paper_run, sample_reviews, tmp_path):
-    """Options that continue in a copy of the finished run."""
-    workdir = shutil.copytree(paper_run[0], tmp_path / "work")
-    return workdir, ["--preset", "paper", "--input", sample_reviews, "--workdir", workdir, "--by", "product"]
-
-
-def test_run_scores_every_review_and_logs_the_run(paper_run):
+def test_run_scores_every_review_and_logs_the_run(paper_run, steps_run):
     workdir, summary = paper_run
     assert (summary["reviews_read"], summary["reviews_scored"], summary["rejected"]) == (320, 320, {})
     assert pq.read_table(workdir / "scores").num_rows == summary["sentences"]
@@ -51,7 +43,7 @@ def test_run_scores_every_review_and_logs_the_run(paper_run):
     assert (run.info.status, run.data.params["train.group_weight"]) == ("FINISHED", "0.04")
     assert run.data.metrics["pretrain.workers"] == 2
     assert run.inputs.dataset_inputs[0].dataset.digest
-    assert jobs_run(summary) == {"prepare", "pretrain", "embed", "train", "score"}
+    assert steps_run(summary) == {"prepare", "pretrain", "embed", "train", "score"}
     for curve in ("pretrain.loss", "train.similarity_term", "train.group_term"):
         assert len(connect().get_metric_history(summary["run_id"], curve)) > 20
 
@@ -63,29 +55,41 @@ def test_the_vocabulary_is_counted_on_training_reviews_only(paper_run):
     assert set(vocabulary) == {word for word in set(words) if words.count(word) >= 5}
 
 
-def test_every_path_gives_a_sentence_the_same_score(paper_run, spark, gicf):
-    workdir, summary = paper_run
-    table = pq.read_table(workdir / "scores").slice(0, 60).to_pydict()
-    sentences, through_spark = table["sentence"], table["score"]
-    model = SentimentModel.load(workdir / "model")
-    uri = f"runs:/{summary['run_id']}/model"
-    frame = score_dataframe(spark.createDataFrame([*enumerate(sentences)], "n int, body string"), uri, text_col="body")
+def test_every_path_gives_a_review_the_same_scores(opinion_model, sample_reviews, spark, gicf, tmp_path):
+    """On a model that batches sentences and reads their context, which is where the paths could part."""
+    import mlflow
+
+    texts = [json.loads(line)["text"] for line in sample_reviews.read_text().splitlines()[:25]]
+    reviews = tmp_path / "reviews.jsonl"
+    reviews.write_text("".join(json.dumps({"id": f"r{n:02}", "text": text}) + "\n" for n, text in enumerate(texts)))
+    gicf("score", "--model", opinion_model, "--input", reviews, "--output", tmp_path / "scores")
+    table = pq.read_table(tmp_path / "scores").sort_by([("review_id", "ascending"), ("sentence_index", "ascending")])
+    expected = table["score"].to_numpy()
+    model = SentimentModel.load(opinion_model)
+    assert np.abs(model.score_sentences(table["sentence"].to_pylist()) - expected).max() > 0.01  # Context matters.
+
+    with track(Settings(), "test") as run:
+        uri = log_model(run, model)
+    frame = score_dataframe(spark.createDataFrame([*enumerate(texts)], "n int, body string"), uri, text_col="body")
     paths = {
-        "alone": [model.score_sentences([sentence])[0] for sentence in sentences],
-        "batch": model.score_sentences(sentences),
-        "dataframe": [row["score"] for row in frame.orderBy("n").collect()],
+        "alone": np.concatenate([model.score_reviews([text])["score"].to_numpy() for text in texts]),
+        "batch": model.score_reviews(texts)["score"].to_numpy(),
+        "dataframe": [row["score"] for row in frame.orderBy("n", "sentence_index").collect()],
+        "mlflow": mlflow.pyfunc.load_model(uri).predict(texts, params={"unit": "sentence"})["score"],
     }
     for name, scores in paths.items():
-        np.testing.assert_allclose(scores, through_spark, atol=1e-5, err_msg=name)
-    assert gicf("explain", "--model", uri, sentences[0])["review_score"] == pytest.approx(through_spark[0], abs=1e-5)
+        np.testing.assert_allclose(scores, expected, atol=1e-5, err_msg=name)
+    explained = [row["score"] for row in gicf("explain", "--model", opinion_model, texts[0])["sentences"]]
+    assert len(explained) > 1
+    np.testing.assert_allclose(explained, expected[: len(explained)], atol=1e-5)
 
 
-def test_run_redoes_only_what_a_change_touches(paper_run, paper_copy, gicf):
+def test_run_redoes_only_what_a_change_touches(paper_run, paper_copy, gicf, steps_run):
     _, options = paper_copy
     again = gicf("run", *options)
-    assert (jobs_run(again), again["reviews_reused"], again["model_id"]) == (set(), 320, paper_run[1]["model_id"])
+    assert (steps_run(again), again["reviews_reused"], again["model_id"]) == (set(), 320, paper_run[1]["model_id"])
     changed = gicf("run", *options, "--set", "neutral.coverage=0.6", "--keep", "date", "--no-score")
-    assert jobs_run(changed) == {"prepare", "train"}
+    assert steps_run(changed) == {"prepare", "train"}
     assert connect().get_run(changed["run_id"]).data.metrics["validation.coverage"] == pytest.approx(0.6, abs=0.02)
 
 
@@ -95,6 +99,9 @@ def test_train_alone_is_seeded_and_needs_matching_earlier_jobs(paper_run, paper_
     assert gicf("train", "--preset", "paper", "--workdir", workdir)["model_id"] == paper_run[1]["model_id"]
     with pytest.raises(InputError, match=r"other inputs \(seed\)"):
         gicf("train", "--preset", "paper", "--workdir", workdir, "--set", "seed=1")
+    others = write_reviews(workdir.parent / "others.jsonl", invented(60))
+    with pytest.raises(InputError, match=r"other inputs \(source\)"):
+        gicf("train", "--preset", "paper", "--workdir", workdir, "--input", others)
     shutil.rmtree(workdir / "vectors")
     with pytest.raises(InputError, match="Run `gicf embed` first"):
         gicf("train", "--preset", "paper", "--workdir", workdir)
@@ -110,10 +117,13 @@ def test_auto_takes_the_lambda_that_validates_best(paper_copy, gicf):
 
 
 @pytest.mark.parametrize("version", ["format1", "format2"])
-def test_a_stored_work_folder_still_trains_and_its_scores_still_open(gicf, paper_model, tmp_path, version):
-    workdir = shutil.copytree(paper_model.parents[1] / version / "workdir", tmp_path / "work")
-    summary = gicf("train", "--preset", "paper", "--workdir", workdir)
-    assert jobs_run(summary) == {"train"}
+def test_a_stored_work_folder_still_trains_and_its_scores_still_open(
+    gicf, sample_reviews, tmp_path, steps_run, version
+):
+    workdir = shutil.copytree(STORED / version / "workdir", tmp_path / "work")
+    same_input = ["--input", sample_reviews] if version == "format2" else []
+    summary = gicf("train", "--preset", "paper", "--workdir", workdir, *same_input)
+    assert steps_run(summary) == {"train"}
     assert summary["metrics"]["validation.auc"] > 0.6
     gicf("report", "--scores", workdir / "scores", "--output", tmp_path / "report.html", "--by", "product")
     assert "noodle bar" in (tmp_path / "report.html").read_text()
@@ -126,7 +136,7 @@ def test_a_collapsed_model_is_not_published(paper_run, paper_copy, gicf):
     assert SentimentModel.load(workdir / "model").model_id == paper_run[1]["model_id"]
 
 
-def test_skewed_ratings_teach_accurate_and_fast_both_classes(gicf, tiny_encoder, tmp_path):
+def test_skewed_ratings_teach_accurate_and_fast_both_classes(gicf, tiny_encoder, tmp_path, steps_run):
     reviews = write_reviews(tmp_path / "reviews.jsonl", invented(700, positive_share=0.9))
     options = [
         "--input",
@@ -148,11 +158,19 @@ def test_skewed_ratings_teach_accurate_and_fast_both_classes(gicf, tiny_encoder,
     assert (accurate.score_sentences(probes[:2]) > 0.5).tolist() == [True, False]
 
     options += ["--preset", "fast", "--set", "pretrain.steps=150", "--set"]
-    summary = gicf("run", *options, f"topics.encoder={tmp_path / 'work' / 'prepared'}")
-    assert jobs_run(summary) == {"teach", "pretrain", "embed", "train"}  # The accurate model is the teacher.
-    assert jobs_run(gicf("run", *options, f"topics.encoder={encoder}")) == {"distil", "train"}
+    with pytest.raises(InputError, match="encoder"):  # And no model that lacks its own topic encoder is published.
+        gicf("run", *options, f"topics.encoder={tmp_path / 'work' / 'prepared'}")
+    assert SentimentModel.load(tmp_path / "work" / "model").model_id == accurate.model_id
+    options.append(f"topics.encoder={encoder}")
+    assert not {step for step in steps_run(gicf("run", *options)) if "teach" in step}
+    assert SentimentModel.load(tmp_path / "work" / "teacher" / "model").model_id == accurate.model_id
     fast = SentimentModel.load(tmp_path / "work" / "model")
     assert (fast.score_sentences(probes) > 0.5).tolist() == [True, False, True, False]
+
+    # The same teacher by name comes without its vectors, so it scores other sentences.
+    named = shutil.copytree(tmp_path / "work", tmp_path / "named")
+    again = ["--workdir", named, "--set", f"teacher.model={named / 'teacher' / 'model'}", "--set", "pretrain.steps=1"]
+    assert "teach" in steps_run(gicf("pretrain", *options, *again))
 
     shutil.rmtree(encoder)  # The model now assigns topics by itself.
     topics = [{"name": thing, "examples": [f"The {thing} is poor."]} for thing in ("battery", "coffee", "room")]

@@ -43,17 +43,21 @@ def test_a_trained_model_is_never_replaced(gicf, unrated, tmp_path):
 @pytest.mark.slow
 @pytest.mark.parametrize("rated", [False, True])
 def test_a_small_file_gets_a_report(gicf, unrated, sample_reviews, tmp_path, capfd, rated):
-    (few := tmp_path / "few.jsonl").write_text("\n".join(sample_reviews.read_text().splitlines()[:20]))
+    few = tmp_path / "few.jsonl"
+    few.write_text("\n".join(sample_reviews.read_text().splitlines()[:20]))
     result = gicf("run", "--input", few if rated else unrated, "--workdir", tmp_path / "work")
-    assert "`starter` model" in capfd.readouterr().err
+    said = capfd.readouterr().err
+    assert "`starter` model" in said and "no licence for commercial use" in said
     assert result["reviews_scored"] == (20 if rated else 50)
     assert set(pq.read_table(tmp_path / "work" / "scores")["model_id"].to_pylist()) == {load_model("starter").model_id}
+    assert pq.read_table(tmp_path / "work" / "clauses").num_rows >= result["sentences"]
     assert (tmp_path / "work" / "report.html").stat().st_size > 10_000
 
 
 @pytest.mark.slow
-def test_accuracy_on_the_uci_sentences(real_data):
-    model = load_model("starter")
-    for path in (real_data / "sentences" / "uci").glob("*_labelled.txt"):
-        texts, labels = zip(*(line.rsplit("\t", 1) for line in path.read_text().strip().split("\n")), strict=True)
-        assert np.mean((model.score_sentences(texts) > 0.5) == (np.array(labels) == "1")) > 0.93, path
+@pytest.mark.parametrize("site", ["amazon_cells", "imdb", "yelp"])
+def test_accuracy_on_the_uci_sentences(real_data, site):
+    lines = (real_data / "sentences" / "uci" / f"{site}_labelled.txt").read_text().strip().split("\n")
+    texts, labels = zip(*(line.rsplit("\t", 1) for line in lines), strict=True)
+    assert len(texts) == 1_000
+    assert np.mean((load_model("starter").score_sentences(texts) > 0.5) == (np.array(labels) == "1")) > 0.93

@@ -1,4 +1,4 @@
-"""For each preset: the network that pretraining starts from, and what it is shown."""
+"""For each kind of encoder: the network that pretraining starts from, for how long it trains, and what it is shown."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -7,6 +7,7 @@ from itertools import islice
 import numpy as np
 import torch
 
+from gicf_core.encoders import Files
 from gicf_core.encoders.wordpieces import Wordpieces
 from gicf_core.languages import MULTILINGUAL_ENCODER, describe_shares, is_mixed
 from gicf_core.networks.base import Lesson, Network
@@ -16,93 +17,149 @@ from gicf_core.text.vocabulary import Vocabulary
 from gicf_jobs.base import console
 from gicf_jobs.base.storage import Location
 from gicf_jobs.pipeline.context import Context
-from gicf_jobs.pipeline.pools import MAX_TRAINING_SENTENCES, Share, read_rows, thin, training_pools
+from gicf_jobs.pipeline.pools import (
+    MAX_TRAINING_SENTENCES,
+    Row,
+    Share,
+    balanced_sample,
+    count_training_reviews,
+    read_rows,
+    thin,
+    training_pools,
+)
+from gicf_jobs.pipeline.prepare import VOCABULARY_FILE
 
+
+@dataclass(frozen=True)
+class TrainingLength:
+    """How long a network trains, unless `pretrain.steps` stops it sooner."""
+
+    epochs: int
+    """Passes over the training reviews."""
+    min_steps: int
+    """For a corpus so small that those passes would teach too little."""
+
+
+# These are round numbers, with no record of tuning.
+REVIEW_CNN_LENGTH = TrainingLength(epochs=20, min_steps=150)
+STUDENT_CNN_LENGTH = TrainingLength(epochs=8, min_steps=800)
+TRANSFORMER_LENGTH = TrainingLength(epochs=1, min_steps=10)
 MAX_SENTENCE_CHARS = 1_500
+"""Training reads no more of a sentence, which bounds a batch's memory."""
 TUNING_SENTENCES = 6
 """A transformer learns more from a few sentences of many reviews than from all of a few."""
 TAUGHT_PER_REVIEW = 8
-SAMPLE_REVIEWS = 100
+"""How many of the teacher's scored sentences a batch has for each rated review."""
+CALIBRATION_REVIEWS = 100
+CALIBRATION_SENTENCES = 3
+"""So many sentences of so many reviews set a transformer's scales, such as those of int8."""
 
 
 @dataclass(frozen=True)
 class Curriculum:
+    """A network that is ready to train, with what to train it on."""
+
     network: Network
     steps: int
+    """0 leaves the network as it is."""
     lessons: Callable[[Share], Iterator[Lesson]]
+    """From a worker's share of the data to its endless batches."""
 
 
-def choose_curriculum(context: Context) -> Curriculum:
+def review_cnn_curriculum(context: Context) -> Curriculum:
+    """The two-level CNN of Denil et al., on the corpus's vocabulary, learning to predict each review's label."""
     torch.manual_seed(context.settings.seed)
-    return {"paper": _paper, "accurate": _accurate, "fast": _fast}[context.settings.preset](context)
+    prepared = context.done["prepare"]
+    words = (prepared.location / VOCABULARY_FILE).read_json()
+    network = PaperNetwork(Vocabulary(words, prepared.inputs["tokens"]))
+    return Curriculum(network, _count_steps(context, REVIEW_CNN_LENGTH), _lessons(context, network))
 
 
-def _paper(context: Context) -> Curriculum:
-    words = (context.done["prepare"].location / "vocabulary.json").read_json()
-    network = PaperNetwork(Vocabulary(words, "paper"))
-    return Curriculum(network, _steps(context, epochs=20, least=150), _lessons(context, network))
-
-
-def _accurate(context: Context) -> Curriculum:
-    from gicf_core.networks.hub import load_pretrained
-    from gicf_core.networks.transformer import TransformerNetwork
-
-    encoder, prepared = context.encoder, context.done["prepare"]
-    transformer, description = load_pretrained(encoder.name, encoder.kept_layers, encoder.pooling, encoder.prefix)
-    pools = training_pools(prepared["reviews"])
-    rows = next(Share().balanced(prepared, pools, ["sentences"], SAMPLE_REVIEWS))
-    shares = describe_shares(context.languages)
-    if encoder.name != context.settings.encoder.name:
-        console.say(f"The reviews are in {shares}, so the encoder is {encoder.name}. Set encoder.name for another.")
-    elif is_mixed(context.languages) and not Wordpieces(description).is_multilingual:
-        console.warn(
-            f"The reviews are in {shares}, and {encoder.name} seems to read one language. "
-            f"For a multilingual encoder: --set encoder.name={MULTILINGUAL_ENCODER}"
-        )
-    sample = [sentence[:MAX_SENTENCE_CHARS] for row in rows for sentence in thin(row["sentences"], 3)]
-    network = TransformerNetwork(transformer, description, encoder.tune_layers, sample)
-    steps = _steps(context, epochs=1, least=10) if encoder.tune_layers else 0
-    return Curriculum(network, steps, _lessons(context, network, TUNING_SENTENCES))
-
-
-def _fast(context: Context) -> Curriculum:
+def student_cnn_curriculum(context: Context) -> Curriculum:
+    """A CNN whose words start from the teacher's vectors, learning from the teacher's scores and from the ratings."""
+    torch.manual_seed(context.settings.seed)
     taught = context.done["teach"]
-    files, columns = taught.files_in("words"), ["position", "text", "vector", "score"]
-    words = [row for file in files for rows in read_rows(file, columns) for row in rows]
+    words: list[Row] = []
+    for file in taught.files_in("words"):
+        for rows in read_rows(file, ["position", "text", "vector", "score"]):
+            words += rows
     words.sort(key=lambda row: row["position"])
     network = StudentNetwork(
         Vocabulary([row["text"] for row in words], "literal"),
         np.stack([np.frombuffer(row["vector"], dtype="<f4") for row in words]),
         np.array([row["score"] for row in words]),
     )
-    lessons = _lessons(context, network, taught=taught.files_in("sentences"))
-    return Curriculum(network, _steps(context, epochs=8, least=800), lessons)
+    lessons = _lessons(context, network, taught_files=sorted(taught.files_in("sentences"), key=str))
+    return Curriculum(network, _count_steps(context, STUDENT_CNN_LENGTH), lessons)
 
 
-def _steps(context: Context, epochs: int, least: int) -> int:
-    settings, counts = context.settings.pretrain, context.done["prepare"]["reviews"]
-    reviews = sum(counts[pool] for pool in training_pools(counts))
-    return min(settings.steps, max(least, int(epochs * reviews) // settings.batch_reviews))
+def transformer_curriculum(context: Context) -> Curriculum:
+    """The pretrained transformer, whose top `encoder.tune_layers` learn from the ratings. With none, no steps."""
+    from gicf_core.networks.hub import load_pretrained
+    from gicf_core.networks.transformer import TransformerNetwork
+
+    torch.manual_seed(context.settings.seed)
+    encoder = context.encoder
+    transformer, description = load_pretrained(encoder.name, encoder.kept_layers, encoder.pooling, encoder.prefix)
+    _comment_on_languages(context, description)
+    calibration = []
+    for row in balanced_sample(context.done["prepare"], ["sentences"], CALIBRATION_REVIEWS):
+        calibration += _shortened(row["sentences"], CALIBRATION_SENTENCES)
+    network = TransformerNetwork(transformer, description, encoder.tune_layers, calibration)
+    steps = _count_steps(context, TRANSFORMER_LENGTH) if encoder.tune_layers else 0
+    return Curriculum(network, steps, _lessons(context, network, TUNING_SENTENCES))
+
+
+def _comment_on_languages(context: Context, description: Files) -> None:
+    """Say so if the reviews' languages chose the encoder, and warn if the user's choice cannot read them."""
+    name = context.encoder.name
+    shares = describe_shares(context.languages)
+    if name != context.settings.encoder.name:
+        console.say(f"The reviews are in {shares}, so the encoder is {name}. Set encoder.name for another.")
+    elif is_mixed(context.languages) and not Wordpieces(description).is_multilingual:
+        console.warn(
+            f"The reviews are in {shares}, and {name} seems to read one language. "
+            f"For a multilingual encoder: --set encoder.name={MULTILINGUAL_ENCODER}"
+        )
+
+
+def _count_steps(context: Context, length: TrainingLength) -> int:
+    """The optimiser steps for this corpus: enough for the epochs, at least the minimum, at most `pretrain.steps`."""
+    settings = context.settings.pretrain
+    reviews = count_training_reviews(context.done["prepare"]["reviews"])
+    return min(settings.steps, max(length.min_steps, length.epochs * reviews // settings.batch_reviews))
+
+
+def _shortened(sentences: Sequence[str], most: int) -> list[str]:
+    """At most `most` of a review's sentences, each cut to MAX_SENTENCE_CHARS."""
+    return [sentence[:MAX_SENTENCE_CHARS] for sentence in thin(sentences, most)]
 
 
 def _lessons(
-    context: Context, network: Network, most_sentences: int = MAX_TRAINING_SENTENCES, taught: Sequence[Location] = ()
+    context: Context,
+    network: Network,
+    most_sentences: int = MAX_TRAINING_SENTENCES,
+    taught_files: Sequence[Location] = (),
 ) -> Callable[[Share], Iterator[Lesson]]:
-    """The result runs on executors, so it holds only plain values."""
-    prepared, column = context.done["prepare"], network.text_column
+    """A function that gives a worker its batches: rated reviews, and the teacher's sentences if there are any.
+
+    The function is sent to the executors, so it must not hold the context or the network.
+    """
+    prepared = context.done["prepare"]
+    column = network.text_column
     pools = training_pools(prepared["reviews"])
     batch_reviews = context.settings.pretrain.batch_reviews
 
     def lessons(share: Share) -> Iterator[Lesson]:
-        size = max(2, batch_reviews // share.workers)
-        examples = share.rows(taught, ["tokens", "score"]) if taught else iter(())
+        size = max(2, batch_reviews // share.workers)  # At least one review of each class.
+        taught_rows = share.rows(taught_files, ["tokens", "score"]) if taught_files else iter(())
         for rows in share.balanced(prepared, pools, [column, "label"], size):
-            shown = list(islice(examples, TAUGHT_PER_REVIEW * size))
+            taught = list(islice(taught_rows, TAUGHT_PER_REVIEW * size))
             yield Lesson(
-                [[text[:MAX_SENTENCE_CHARS] for text in thin(row[column], most_sentences)] for row in rows],
-                [row["label"] for row in rows],
-                [row["tokens"][:MAX_SENTENCE_CHARS] for row in shown],
-                [row["score"] for row in shown],
+                reviews=[_shortened(row[column], most_sentences) for row in rows],
+                labels=[row["label"] for row in rows],
+                taught_sentences=[row["tokens"][:MAX_SENTENCE_CHARS] for row in taught],
+                taught_scores=[row["score"] for row in taught],
             )
 
     return lessons

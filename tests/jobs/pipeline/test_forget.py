@@ -1,0 +1,95 @@
+"""`gicf forget` on a work folder."""
+
+import json
+import shutil
+import zipfile
+
+import pyarrow.parquet as pq
+import pytest
+
+from gicf_core import SentimentModel
+from gicf_jobs.base.storage import Location
+from gicf_jobs.config import Settings
+from gicf_jobs.pipeline.forget import forget_in_work_folder, is_work_folder, readmit_to_work_folder
+
+SECRET = "quixbarlow"
+PRIVATE = " ".join(f"The {thing} from {SECRET} was awful and broken." for thing in ("room", "food", "screen") * 2)
+
+
+def readable_content(file):
+    if file.suffix == ".parquet":
+        return str(pq.ParquetFile(file).read().to_pylist()).encode()
+    if file.suffix == ".xlsx":
+        with zipfile.ZipFile(file) as workbook:
+            return b"".join(workbook.read(name) for name in workbook.namelist())
+    return file.read_bytes()
+
+
+def places_of_secret(workdir):
+    """The work folder's entries in which some file holds the secret word."""
+    files = [file for file in workdir.rglob("*") if file.is_file()]
+    return {file.relative_to(workdir).parts[0] for file in files if SECRET.encode() in readable_content(file)}
+
+
+def write_without_ids(path, rows):
+    path.write_text("".join(json.dumps({"rating": row["rating"], "text": row["text"]}) + "\n" for row in rows))
+
+
+def id_of_secret(workdir):
+    rows = pq.read_table(workdir / "scores", columns=["review_id", "sentence"]).to_pylist()
+    return frozenset(row["review_id"] for row in rows if SECRET in row["sentence"])
+
+
+@pytest.fixture(scope="module")
+def finished(gicf, sample_reviews, tiny_encoder, tmp_path_factory):
+    """A whole run on reviews without ids, of which the first is private: its folder, the reviews and the options."""
+    folder = tmp_path_factory.mktemp("forget")
+    rows = [{"rating": 1, "text": PRIVATE}, *map(json.loads, sample_reviews.read_text().splitlines())]
+    write_without_ids(folder / "reviews.jsonl", rows)
+    options = ["--preset", "paper", "--input", folder / "reviews.jsonl", "--set", f"topics.encoder={tiny_encoder}"]
+    options += ["--set", "pretrain.steps=60", "--set", "pretrain.workers=1"]
+    gicf("run", *options, "--workdir", folder / "work")
+    return folder, rows, options
+
+
+def test_an_erased_review_is_in_no_file_and_stays_out_until_readmitted(gicf, finished, tmp_path):
+    folder, rows, options = finished
+    workdir = shutil.copytree(folder / "work", tmp_path / "work")
+    (workdir / "notes.html").write_text("<p>Mine</p>")
+    location = Location.parse(workdir)
+    ids = id_of_secret(workdir)
+    assert is_work_folder(location) and not is_work_folder(location / "scores")
+    assert places_of_secret(workdir) >= {"prepared", "encoder", "vectors", "model", "scores", "clauses", "topics"}
+
+    assert forget_in_work_folder(Settings(), location, ids, dry_run=True)["reviews_forgotten"] == 1
+    assert "scores" in places_of_secret(workdir)
+    assert forget_in_work_folder(Settings(), location, ids, dry_run=False)["reviews_forgotten"] == 1
+    assert places_of_secret(workdir) == set()
+    assert (workdir / "notes.html").exists()
+    assert len(set(pq.read_table(workdir / "clauses")["review_id"].to_pylist())) == 320
+    assert SentimentModel.load(workdir / "model").score_sentences([PRIVATE]).shape == (1,)
+
+    # The review has moved, and another has its generated id.
+    write_without_ids(tmp_path / "reviews.jsonl", rows[::-1])
+    options = [*options, "--workdir", workdir, "--input", tmp_path / "reviews.jsonl"]
+    again = gicf("run", *options)
+    assert (again["reviews_scored"], again["rejected"]) == (320, {"erased": 1})
+    assert places_of_secret(workdir) == set()
+    assert (workdir / "report.html").exists()
+
+    assert readmit_to_work_folder(Settings(), location, ids, dry_run=False)["reviews_readmitted"] == 1
+    gicf("prepare", *options)
+    assert places_of_secret(workdir) == {"prepared"}
+
+
+def test_a_review_without_an_id_stays_out_of_an_earlier_releases_work_folder(gicf, finished, tmp_path):
+    folder, rows, options = finished
+    workdir = shutil.copytree(folder / "work", tmp_path / "work")
+    for later_addition in ("erasure_keys", "clauses", "topics"):
+        shutil.rmtree(workdir / later_addition)
+    forget_in_work_folder(Settings(), Location.parse(workdir), id_of_secret(workdir), dry_run=False)
+
+    write_without_ids(tmp_path / "reviews.jsonl", rows[::-1])
+    gicf("prepare", *options, "--workdir", workdir, "--input", tmp_path / "reviews.jsonl")
+    assert places_of_secret(workdir) == set()
+    assert pq.read_table(workdir / "prepared" / "_rejected")["reason"].to_pylist() == ["erased"]
