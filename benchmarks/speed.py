@@ -27,7 +27,7 @@ from gicf_core.neutral import NEUTRAL, classify
 from gicf_jobs.sources.labelled_sentences import read_labelled_sentences
 from gicf_jobs.topics import choosing
 from gicf_jobs.topics.assigning import Assigner
-from gicf_jobs.topics.catalogue import Catalogue
+from gicf_jobs.topics.topics_file import read_catalogue
 
 
 class Benchmark:
@@ -72,7 +72,7 @@ class Benchmark:
     def compile_kernels(self) -> None:
         """Or the first run would pay for it, and flatter the rate."""
         (model := SentimentModel.load(self.model("fast"))).score_reviews(self.texts(20), "clause")
-        Assigner(Catalogue.read(str(self.topics())), model)
+        Assigner(read_catalogue(str(self.topics())), model)
 
     def jobs(self, size: int) -> dict[str, Any]:
         workdir = self.cells.folder / f"work-{size}"

@@ -51,11 +51,13 @@ def rescore(
 def forget(
     settings: Settings,
     ids: Annotated[str, typer.Option(metavar="SRC", help="One review id on each line, or a table with an id column.")],
-    output: Annotated[str, typer.Option(metavar="DIR", help="A folder of scores, or table:NAME in Spark's catalog.")],
+    output: Annotated[
+        str, typer.Option(metavar="DIR", help="A work folder, a folder of scores or of topics, or table:NAME.")
+    ],
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Print what would be erased.")] = False,
     readmit: Annotated[bool, typer.Option("--readmit", help="Let these erased reviews in again.")] = False,
 ) -> Result:
-    """Erase reviews from a table and its history, and keep them out of later runs."""
-    from gicf_jobs.rescoring import forget as job
+    """Erase reviews from a work folder, or from a table and its history, and keep them out of later runs."""
+    from gicf_jobs.pipeline import forget_command
 
-    return job.run(settings, ids, output, dry_run, readmit)
+    return forget_command.run(settings, ids, output, dry_run, readmit)

@@ -41,8 +41,8 @@ def open_answers(context: Context, by: str | None, topics_file: str | None, labe
     read_stamp(context.workdir / REPORT_FILE)  # Refuses a file that gicf did not write.
     if not _wants_topics(context, has_files=bool(topics_file or labels_file)):
         return AnswerPlan(by, topics=None)
-    folder = open_output(context.workdir / TOPICS_FOLDER, "topics", context.source.locations)
-    request = TopicsRequest(folder, topics_file, labels_file, continues=True)
+    topics_folder = open_output(context.workdir / TOPICS_FOLDER, "topics", context.source.locations)
+    request = TopicsRequest(topics_folder, topics_file, labels_file, continues=True)
     request.check(context.settings)
     return AnswerPlan(by, request)
 

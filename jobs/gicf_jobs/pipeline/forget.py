@@ -16,8 +16,9 @@ from pyspark.sql import functions as F
 
 from gicf_core.errors import InputError
 from gicf_jobs.base import console
-from gicf_jobs.base.drafts import DRAFT_NAME, delete_drafts, delete_output, drafting
+from gicf_jobs.base.drafts import delete_drafts, delete_output, drafting
 from gicf_jobs.base.outputs import RECORD_FILE, Output
+from gicf_jobs.base.replacing import DRAFT_NAME
 from gicf_jobs.base.storage import Location
 from gicf_jobs.config import Settings
 from gicf_jobs.pipeline import erasure_keys, forget_words, prepare

@@ -66,6 +66,18 @@ def forget_in_topics(folder: Location, review_ids: Collection[str], erased_texts
                 write_parquet(rows.filter(pc.invert(pc.is_in(rows["review_id"], ids))), file)
 
 
+def count_reviews_in_topics(folder: Location, review_ids: Collection[str]) -> int:
+    """Return how many of these reviews the folder's mentions hold."""
+    output = Output.read(folder)
+    wanted = pa.array(list(review_ids), pa.string())
+    found: set[str] = set()
+    for file in _existing(output.files_in("mentions") if output else []):
+        with file.open() as stream:
+            ids = pq.read_table(stream, columns=["review_id"])["review_id"]
+        found.update(ids.filter(pc.is_in(ids, wanted)).to_pylist())
+    return len(found)
+
+
 def _plain(text: str) -> str:
     return " ".join(text.casefold().split())
 

@@ -10,7 +10,7 @@ import pytest
 from gicf_core import SentimentModel
 from gicf_jobs.base.storage import Location
 from gicf_jobs.config import Settings
-from gicf_jobs.pipeline.forget import forget_in_work_folder, is_work_folder, readmit_to_work_folder
+from gicf_jobs.pipeline.forget import forget_in_work_folder, is_work_folder
 
 SECRET = "quixbarlow"
 PRIVATE = " ".join(f"The {thing} from {SECRET} was awful and broken." for thing in ("room", "food", "screen") * 2)
@@ -61,9 +61,11 @@ def test_an_erased_review_is_in_no_file_and_stays_out_until_readmitted(gicf, fin
     assert is_work_folder(location) and not is_work_folder(location / "scores")
     assert places_of_secret(workdir) >= {"prepared", "encoder", "vectors", "model", "scores", "clauses", "topics"}
 
-    assert forget_in_work_folder(Settings(), location, ids, dry_run=True)["reviews_forgotten"] == 1
+    (tmp_path / "ids.txt").write_text("\n".join(ids))
+    forget = ["forget", "--ids", tmp_path / "ids.txt", "--output", workdir]
+    assert gicf(*forget, "--dry-run")["reviews_forgotten"] == 1
     assert "scores" in places_of_secret(workdir)
-    assert forget_in_work_folder(Settings(), location, ids, dry_run=False)["reviews_forgotten"] == 1
+    assert gicf(*forget)["reviews_forgotten"] == 1
     assert places_of_secret(workdir) == set()
     assert (workdir / "notes.html").exists()
     assert len(set(pq.read_table(workdir / "clauses")["review_id"].to_pylist())) == 320
@@ -77,7 +79,7 @@ def test_an_erased_review_is_in_no_file_and_stays_out_until_readmitted(gicf, fin
     assert places_of_secret(workdir) == set()
     assert (workdir / "report.html").exists()
 
-    assert readmit_to_work_folder(Settings(), location, ids, dry_run=False)["reviews_readmitted"] == 1
+    assert gicf(*forget, "--readmit")["reviews_readmitted"] == 1
     gicf("prepare", *options)
     assert places_of_secret(workdir) == {"prepared"}
 

@@ -5,7 +5,6 @@ import pyarrow.parquet as pq
 
 from gicf_jobs.base.storage import Location
 from gicf_jobs.config import Settings
-from gicf_jobs.topics.erasing import forget_in_topics
 from gicf_jobs.topics.request import TopicsRequest
 
 
@@ -19,14 +18,15 @@ def files_holding(folder, text):
     return {file.relative_to(folder).parts[0] for file in files}
 
 
-def test_a_reviews_text_leaves_every_file_and_the_users_work_stays(counted, shops, tmp_path):
+def test_a_reviews_text_leaves_every_file_and_the_users_work_stays(gicf, counted, shops, tmp_path):
     folder = shutil.copytree(counted[0], tmp_path / "topics")
     text = "parcel delivery late parcel delivery late again"
     writers = {row["review_id"] for row in shops.rows if row["sentence"] == text}
     assert files_holding(folder, text) >= {"mentions", "summary", "_gicf.json", "topics.yaml", "to_label.csv"}
 
-    for _ in range(2):
-        forget_in_topics(Location.parse(folder), writers)
+    (tmp_path / "ids.txt").write_text("\n".join(writers))
+    for held in (len(writers), 0):
+        assert gicf("forget", "--ids", tmp_path / "ids.txt", "--output", folder)["reviews_forgotten"] == held
     assert files_holding(folder, text) == set()
     assert set(pq.read_table(folder / "mentions")["review_id"].to_pylist()) == (
         {row["review_id"] for row in shops.rows} - writers

@@ -1,0 +1,52 @@
+"""`gicf forget`, whose `--output` is a work folder, a folder of topics or a table of scores."""
+
+from gicf_jobs.base import console
+from gicf_jobs.base.outputs import Output
+from gicf_jobs.base.storage import Location
+from gicf_jobs.config import Settings
+from gicf_jobs.pipeline.forget import forget_in_work_folder, is_work_folder, readmit_to_work_folder
+from gicf_jobs.rescoring import forget as forget_in_store
+from gicf_jobs.rescoring.ids import IdList
+from gicf_jobs.spark.access import spark_for
+from gicf_jobs.topics.erasing import count_reviews_in_topics, forget_in_topics
+from gicf_jobs.tracking.runs import Result, track
+
+TOPICS_OTHER_COPIES = (
+    "the table of scores that these topics were made from: give it to `gicf forget`, or they return with the next run",
+    "reports, until they are made again, and copies of topics.yaml or to_label.csv",
+    "backups, snapshots, trash and object versions of the storage",
+)
+
+
+def run(settings: Settings, ids_name: str, output: str, dry_run: bool, readmit: bool) -> Result:
+    """Erase the listed reviews from `output`, or with `readmit` let them into it again."""
+    folder = Location.parse(output)
+    if is_work_folder(folder):
+        ids = _read_ids(settings, ids_name, folder)
+        job = readmit_to_work_folder if readmit else forget_in_work_folder
+        return job(settings, folder, ids, dry_run)
+    record = Output.read(folder) if folder.is_folder() else None
+    if record and record.job == "topics" and not readmit:
+        return _forget_in_topics_folder(settings, folder, _read_ids(settings, ids_name, folder), dry_run)
+    return forget_in_store.run(settings, ids_name, output, dry_run, readmit)
+
+
+def _read_ids(settings: Settings, ids_name: str, folder: Location) -> frozenset[str]:
+    """Read `--ids` for a folder, which has no record of the source's id column."""
+    id_list = IdList.open(ids_name, settings.input, recorded={})
+    id_list.check_heading(known=lambda heading: False)
+    return id_list.read(spark_for(settings.spark.with_encrypted_scratch(), folder))
+
+
+def _forget_in_topics_folder(settings: Settings, folder: Location, ids: frozenset[str], dry_run: bool) -> Result:
+    """Erase the reviews from an output of `gicf topics`."""
+    counts = {"ids": len(ids), "reviews_forgotten": count_reviews_in_topics(folder, ids)}
+    if dry_run:
+        console.say(f"Dry run: of {len(ids):,} ids, {folder} holds {counts['reviews_forgotten']:,} reviews.")
+        return {**counts, "run_id": None}
+    with track(settings, "forget", {"output": folder}) as run:
+        forget_in_topics(folder, ids)
+        run.log_metrics(counts)
+    console.say(f"Erased {counts['reviews_forgotten']:,} reviews from {folder}. Its counts change with the next run.")
+    console.say("Copies may remain in:\n" + "\n".join(f"  - {place}" for place in TOPICS_OTHER_COPIES))
+    return {**counts, "copies_may_remain_in": TOPICS_OTHER_COPIES, "run_id": run.id}
