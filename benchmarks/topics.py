@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from harness import DOCS, Cells, Results, gicf, gicf_here, measure_and_fill, table
+from problems import Remembering
 from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score
 
 from gicf_core import SentimentModel
@@ -24,24 +25,23 @@ from gicf_core.topics.catalogue import Catalogue, Topic
 from gicf_core.topics.choosing import TOPIC_ENCODER
 from gicf_core.topics.completing import completed
 from gicf_core.topics.matching import Matcher
-from gicf_core.topics.reviews import ReviewClauses
+from gicf_core.topics.reviews import Complaints, ReviewClauses
 from gicf_jobs.topics.choice import SAMPLED_CLAUSES
 from gicf_jobs.topics.encoders import driver_encoder
 
 GROWTH_ROWS = (5_000, 50_000)
+COUNT = 15
 
 
-class Remembering:
-    """An encoder that encodes each text once."""
+def as_complaints(texts: list[str]) -> Complaints:
+    return ReviewClauses.alone(texts).complaints()
 
-    def __init__(self, encoder: Any) -> None:
-        self.encoder, self.known = encoder, {}
 
-    def encode(self, texts: Any) -> Any:
-        texts = texts.to_pylist()
-        if new := [text for text in dict.fromkeys(texts) if text not in self.known]:
-            self.known.update(zip(new, self.encoder.encode(new), strict=True))
-        return np.stack([self.known[text] for text in texts])
+def topics_of(texts: list[str], catalogue: Catalogue, encoders: list[Any]) -> Any:
+    """Each text's topic, or "None"."""
+    matcher = Matcher(catalogue, encoders)
+    keys = matcher.keys_of(matcher.match(ReviewClauses.alone(texts), encoders.__getitem__))
+    return np.array([str(key) for key in keys.to_pylist()])
 
 
 class Benchmark:
@@ -54,15 +54,12 @@ class Benchmark:
 
         self.load = cache(lambda name: Remembering(driver_encoder(name)))
 
-    def assigned(self, catalogue: Catalogue, texts: list[str]) -> list[str]:
+    def assigned(self, catalogue: Catalogue, texts: list[str]) -> Any:
         names = [name for name in (catalogue.encoder, catalogue.foreign_encoder) if name]
-        matcher = Matcher(catalogue, [self.load(name) for name in names])
-        return [
-            *map(
-                str,
-                matcher.assign(ReviewClauses.alone(texts), [partial(self.load, name) for name in names]).to_pylist(),
-            )
-        ]
+        return topics_of(texts, catalogue, [self.load(name) for name in names])
+
+    def find(self, texts: list[str], count: int | None = COUNT) -> Catalogue:
+        return choosing.found(as_complaints(texts), count, None, self.load)
 
     def products(self) -> Iterator[tuple[list[str], pd.Series]]:
         for _, rows in pd.read_csv(self.data / "sentences" / "tuning" / "topics.csv").groupby("product"):
@@ -78,7 +75,7 @@ class Benchmark:
         return dict(zip(("nmi", "purity", "unassigned"), np.mean(figures, axis=0), strict=True))
 
     def found(self) -> dict[str, float]:
-        return self.clustering(lambda texts: self.assigned(choosing.found(texts, None, None, self.load), texts))
+        return self.clustering(lambda texts: self.assigned(self.find(texts), texts))
 
     def named(self) -> float:
         right = []
@@ -96,19 +93,17 @@ class Benchmark:
         bag = load_encoder(part_of(model.files, TOPICS_PART), Runtime())
 
         def assigned(catalogue: Catalogue, texts: list[str]) -> Any:
-            return np.array(
-                [*map(str, Matcher(catalogue, [bag]).assign(ReviewClauses.alone(texts), [lambda: bag]).to_pylist())]
-            )
+            return topics_of(texts, catalogue, [bag])
 
         for texts, truth in self.products():
             names = Catalogue(topics=[Topic(name=name) for name in sorted(set(truth))])
             named, found = (
                 completed(names, ReviewClauses.alone(texts), self.load),
-                choosing.found(texts, None, None, self.load),
+                self.find(texts),
             )
             same = assigned(found, texts) == self.assigned(found, texts)
             figures.append([np.mean(truth.to_numpy() == assigned(named, texts)), np.mean(same)])
-        grouping = self.clustering(lambda texts: assigned(choosing.found(texts, None, None, self.load), texts))
+        grouping = self.clustering(lambda texts: assigned(self.find(texts), texts))
         return grouping | dict(zip(("named", "same"), np.mean(figures, axis=0), strict=True))
 
     def bertopic(self) -> dict[str, Any]:
@@ -129,7 +124,7 @@ class Benchmark:
         ways = {
             "BERTopic, defaults": cluster,
             "BERTopic, outliers reassigned": partial(cluster, reduce=True, min_topic_size=8),
-            "BERTopic, 20-means": partial(cluster, hdbscan_model=KMeans(20, n_init=10, random_state=0)),
+            f"BERTopic, {COUNT}-means": partial(cluster, hdbscan_model=KMeans(COUNT, n_init=10, random_state=0)),
         }
         return {title: self.clustering(way) for title, way in ways.items()}
 
@@ -152,7 +147,7 @@ class Benchmark:
 
         def assigned(seed: int, size: int) -> list[str]:
             drawn = np.random.default_rng(seed).permutation(distinct)[:size].tolist()
-            return self.assigned(choosing.found(drawn, None, None, self.load), texts)
+            return self.assigned(self.find(drawn, None), texts)
 
         sizes = {"seeds": SAMPLED_CLAUSES, "halves": len(distinct) // 2}
         agreement = {name: adjusted_rand_score(assigned(0, size), assigned(1, size)) for name, size in sizes.items()}
@@ -176,7 +171,7 @@ class Benchmark:
 
 
 def quality(results: Results) -> str:
-    ways = {"gicf": results["found"], **results.get("bertopic", {})}
+    ways = {f"gicf, `--count {COUNT}`": results["found"], **results.get("bertopic", {})}
     rows = [[title, *(f"{100 * value:.1f}" for value in figures.values()), ""] for title, figures in ways.items()]
     rows[0][-1] = f"{100 * results['named']:.1f}"
     return table(["", "NMI", "Purity", "Without a topic", "Accuracy from names"], rows)

@@ -7,7 +7,7 @@ from typing import Self
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 FORMAT_VERSION = 1
-RULES_VERSION = 1
+RULES_VERSION = 2
 """Raise this with any change that gives a clause another topic under the same catalogue. It counts in `identity`."""
 MOST_TOPICS = 200
 
@@ -34,6 +34,14 @@ class Topic(_Frozen):
     def key(self) -> str:
         """What the `topic` column holds."""
         return self.id or self.name
+
+    @property
+    def wording(self) -> list[str]:
+        """The texts beside the examples that define it. With an id and examples, it can be renamed freely."""
+        name = None if self.id and self.examples else self.name
+        if name and self.description:
+            return [name, self.description, f"{name}: {self.description}"]
+        return [text for text in (name, self.description) if text]
 
     @field_validator("examples", "counter_examples", mode="before")
     @classmethod
@@ -67,11 +75,8 @@ class Catalogue(_Frozen):
 
     @property
     def identity(self) -> str:
-        """A hash that changes when any clause's topic could. A topic with an id and examples can be renamed freely."""
-        definitions = [
-            (topic.key, topic.examples or topic.name, topic.description, topic.counter_examples)
-            for topic in self.topics
-        ]
+        """A hash that changes when any clause's topic could."""
+        definitions = [(topic.key, topic.wording, topic.examples, topic.counter_examples) for topic in self.topics]
         learned = hashlib.sha256(self.learned or b"").hexdigest()
         deciding = [RULES_VERSION, self.encoder, self.foreign_encoder, self.ignore, self.no_topic, definitions, learned]
         return hashlib.sha256(json.dumps(deciding, sort_keys=True).encode()).hexdigest()[:16]

@@ -1,135 +1,122 @@
-"""Finding topics in a sample of clauses, on the driver. Nothing here is random."""
+"""Finding topics in a sample of clauses: specific problems, their names, and the themes that group them.
+
+The numbers were chosen on the sets of benchmarks/problems.py, and by reading the topics of reviews of banks' apps.
+"""
 
 import math
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
 
-import numpy as np
-
-from gicf_core.arrays import Floats, Ints, unit
-from gicf_core.encoders import Encoder
-from gicf_core.encoders.word_bag import WordBagEncoder
-from gicf_core.languages import UNKNOWN, language_of
-from gicf_core.topics.catalogue import Topic
-from gicf_core.topics.matching import VERDICTS, embed, means
-from gicf_core.topics.wording import Words, has_subject, masker, name_topics
+from gicf_core.arrays import Floats, Ints
+from gicf_core.topics.catalogue import MOST_TOPICS, Topic
+from gicf_core.topics.clustering import cluster, join_alike, members_of
+from gicf_core.topics.naming import Candidate, Namer, describe
+from gicf_core.topics.sample import Sample
+from gicf_core.topics.vectors import VERDICTS, means
 
 FEWEST_CLAUSES = 20
 FEWEST_MEMBERS = 3
-MOST_CLUSTERS = 32
-NEIGHBOURS = 10
-SAME_SUBJECT, SHARED_WORDS = 0.8, 2
-"""Two clusters are merged when the cosine of their centred means, plus so many times their words', is this high."""
-BARE_LIKENESS, BARE_COVERAGE = 0.45, 0.15
-"""A cluster is no topic if it is this like a bare verdict, and its leading words cover this little."""
-TREE_POINTS, TREE_FEATURES = 6_000, 48
-THEME_SIMILARITY, THEME_SHARE = 0.55, 0.01
-BAG_THEME_SIMILARITY = 0.65
-"""A bag of words finds any two clauses about a fifth more alike than its teacher does."""
-EXAMPLES, BARE_EXAMPLES = 20, 10
-EXAMPLE_CHARS = 200
+CLUSTERS_PER_ROOT, MOST_CLUSTERS = 1.1, 96
+"""A sample is first cut into this many clusters for each square root of its size, so that small problems get theirs."""
+CLUSTERS_PER_WANTED_TOPIC = 1.4
+SAME_PROBLEM, SAME_THEME = 0.72, 0.3
+"""Clusters that are this alike are one topic, and topics that are this alike share a theme. See `join_alike`."""
+LEAST_TIGHTNESS = 0.45
+"""A cluster is about no one thing if its clauses' mean cosine to its middle is lower."""
+LEAST_NAME_LIKENESS = 0.45
+"""Nor is it if no phrase of its clauses comes this near to its middle."""
+MOST_VERDICT_LIKENESS = 0.6
+"""A cluster that is more like a group of bare verdicts is one itself."""
+NO_TOPIC_EXAMPLES = 10
 
 
-@dataclass(frozen=True)
-class Sample:
-    """The distinct clauses that have a subject."""
+class FoundTopics(NamedTuple):
+    """The topics, largest first, and examples of each cluster that has no one subject."""
 
-    texts: list[str]
-    masked: list[str]
-    vectors: Floats
-    encoder: Encoder
-
-    @classmethod
-    def of(cls, texts: Sequence[str], ignored: Sequence[str], encoder: Encoder) -> "Sample":
-        mask = masker(ignored)
-        kept = {text: masked for text in sorted(set(texts)) if has_subject(masked := mask(text))}
-        return cls([*kept], [*kept.values()], embed(encoder, [*kept.values()]), encoder)
-
-    def smoothed(self) -> Floats:
-        """Each clause as the mean of its neighbours, which share its subject and not its wording."""
-        from sklearn.neighbors import NearestNeighbors
-
-        centred = unit(self.vectors - self.vectors.mean(axis=0))
-        search = NearestNeighbors(n_neighbors=min(NEIGHBOURS, 1 + len(centred) // 30)).fit(centred)
-        return unit(np.asarray(search.kneighbors_graph(centred) @ centred, dtype=np.float32))
-
-    def examples(self, members: Ints) -> list[str]:
-        """A few whose mean is near the mean of all, since they alone will define the topic."""
-        short = [index for index in members if len(self.texts[index]) <= EXAMPLE_CHARS] or [*members]
-        aim, vectors, chosen = unit(self.vectors[members].mean(axis=0)), self.vectors[short], list[int]()
-        for _ in range(min(EXAMPLES, len(short))):
-            gains = unit(vectors[chosen].sum(axis=0) + vectors) @ aim
-            gains[chosen] = -1
-            chosen.append(int(gains.argmax()))
-        return [self.texts[short[index]] for index in chosen]
+    topics: list[Topic]
+    no_topic: list[list[str]]
 
 
-def find_topics(sample: Sample, count: int | None) -> tuple[list[Topic], list[list[str]]]:
-    """The topics, largest first, and examples of each cluster of bare verdicts. `count` is met if it can be."""
-    size, words = len(sample.texts), Words(sample.masked)
+def find_topics(sample: Sample, count: int | None = None, taken_ids: Collection[str] = ()) -> FoundTopics:
+    """Find the problems that the sample's clauses raise. `count` is met if it can be."""
+    namer = Namer(sample)
+    clusters = cluster(sample.smoothed(), _cluster_count(len(sample.texts), count))
+    clusters = [members for members in clusters if len(members) >= FEWEST_MEMBERS]
     verdicts = means(sample.encoder, VERDICTS)
-    wanted = max(int(np.clip(0.8 * size**0.5, 2, MOST_CLUSTERS)), math.ceil(1.4 * (count or 0)))
-    clusters, bare = list[Ints](), list[Ints]()
-    for members in _clusters(sample.smoothed(), min(wanted, size // FEWEST_MEMBERS)):
-        likeness = (verdicts @ unit(sample.vectors[members].mean(axis=0))).max()
-        if len(members) >= FEWEST_MEMBERS:
-            is_bare = likeness > BARE_LIKENESS and words.coverage(members) < BARE_COVERAGE
-            (bare if is_bare else clusters).append(members)
-    clusters = _merged(clusters, sample.vectors - sample.vectors.mean(axis=0), words, count)
-    clusters.sort(key=len, reverse=True)
-    names = _names(sample, clusters)
-    ids = [re.sub(r"\W+", "-", name) for name in names]
-    topics = [
-        Topic(id=key + f"-{place}" * (key in ids[:place]), name=name, examples=sample.examples(members))
-        for place, (key, name, members) in enumerate(zip(ids, names, clusters, strict=True))
+    clarity = [
+        _clarity(sample, members, ranking, verdicts)
+        for members, ranking in zip(clusters, namer.ranked(clusters), strict=True)
     ]
-    return topics, [sample.examples(members)[:BARE_EXAMPLES] for members in bare]
+    # To meet a count, the clearest of the vague clusters stay.
+    least_clarity = min([0.0, *sorted(clarity, reverse=True)[: count or 0]])
+    clear = [members for members, own in zip(clusters, clarity, strict=True) if own >= least_clarity]
+    vague = [members for members, own in zip(clusters, clarity, strict=True) if own < least_clarity]
+
+    joined = join_alike(sample, clear, -math.inf, count) if count else join_alike(sample, clear, SAME_PROBLEM)
+    groups = sorted(members_of(clear, joined), key=len, reverse=True)
+    topics = _as_topics(sample, namer, groups, taken_ids)
+    return FoundTopics(topics, [sample.examples(members, NO_TOPIC_EXAMPLES) for members in vague])
 
 
-def _clusters(points: Floats, count: int) -> list[Ints]:
-    """Ward's tree gives k-means a start that needs no seed."""
-    from sklearn.cluster import AgglomerativeClustering, KMeans
-
-    directions = np.linalg.eigh(points.T @ points)[1][:, -TREE_FEATURES:]
-    some = points[:: math.ceil(len(points) / TREE_POINTS)]  # The tree's memory grows with their square.
-    labels = AgglomerativeClustering(count).fit_predict(some @ directions)
-    start = np.stack([some[labels == label].mean(axis=0) for label in range(count)])
-    labels = KMeans(count, init=start, n_init=1).fit_predict(points)
-    return [np.flatnonzero(labels == label) for label in np.unique(labels)]
+def _cluster_count(sample_size: int, wanted_topics: int | None) -> int:
+    """Return how many clusters to start from."""
+    usual = min(int(CLUSTERS_PER_ROOT * math.sqrt(sample_size)), MOST_CLUSTERS)
+    needed = math.ceil(CLUSTERS_PER_WANTED_TOPIC * (wanted_topics or 0))
+    return min(max(usual, needed), sample_size // FEWEST_MEMBERS, MOST_TOPICS)
 
 
-def _merged(clusters: list[Ints], centred: Floats, words: Words, count: int | None) -> list[Ints]:
-    while len(clusters) > (count or 1):
-        middles = unit(np.stack([centred[members].mean(axis=0) for members in clusters]))
-        profiles = unit(words.profiles(clusters))
-        alike = middles @ middles.T + SHARED_WORDS * profiles @ profiles.T
-        alike[np.tril_indices(len(clusters))] = -np.inf
-        one, other = np.unravel_index(alike.argmax(), alike.shape)
-        if not count and alike[one, other] < SAME_SUBJECT:
-            break
-        clusters[one] = np.r_[clusters[one], clusters.pop(other)]
-    return clusters
+def _clarity(sample: Sample, members: Ints, names: Sequence[Candidate], verdicts: Floats) -> float:
+    """Return by how much a cluster passes the closest of three tests of being about one thing. Below 0, it fails."""
+    middle = sample.middle(members)
+    tightness = float((sample.vectors[members] @ middle).mean())
+    name_likeness = max((name.likeness for name in names), default=0.0)
+    verdict_likeness = float((verdicts @ middle).max())
+    return min(
+        tightness - LEAST_TIGHTNESS, name_likeness - LEAST_NAME_LIKENESS, MOST_VERDICT_LIKENESS - verdict_likeness
+    )
 
 
-def _names(sample: Sample, clusters: Sequence[Ints]) -> list[str]:
-    """In the commonest language, where a topic has enough clauses in it."""
-    languages = np.array([language_of(text) for text in sample.masked])
-    known, counts = np.unique(languages[languages != UNKNOWN], return_counts=True)
-    is_usual = languages == (known[counts.argmax()] if len(known) else UNKNOWN)
-    named_from = [members[is_usual[members]] if is_usual[members].mean() > 0.2 else members for members in clusters]
-    middles = [unit(sample.vectors[members].mean(axis=0)) for members in clusters]
-    texts = [[sample.masked[index] for index in members] for members in named_from]
-    return name_topics(texts, lambda names, number: embed(sample.encoder, names) @ middles[number])
+def _as_topics(sample: Sample, namer: Namer, groups: list[Ints], taken_ids: Collection[str]) -> list[Topic]:
+    """Return a topic for each group of clauses, with a name and an id of its own."""
+    rankings = namer.ranked(groups)
+    names = _distinct_names(rankings, "problem")
+    themes = _theme_names(sample, namer, groups, names)
+    ids = set(taken_ids)
+    topics = []
+    for members, ranking, name, theme in zip(groups, rankings, names, themes, strict=True):
+        topic_id = _unused_id(name, ids)
+        ids.add(topic_id)
+        examples = sample.examples(members)
+        topics.append(Topic(id=topic_id, name=name, description=describe(ranking), theme=theme, examples=examples))
+    return topics
 
 
-def new_themes(unassigned: Sample, complaints: int) -> list[Topic]:
-    """Tight clusters among the clauses that have no topic, each a real share of all the `complaints` sampled."""
-    if len(unassigned.texts) < FEWEST_CLAUSES:
-        return []
-    themes, least = [], BAG_THEME_SIMILARITY if isinstance(unassigned.encoder, WordBagEncoder) else THEME_SIMILARITY
-    for theme in find_topics(unassigned, None)[0]:
-        near = unassigned.vectors @ means(unassigned.encoder, [theme.examples])[0] >= least
-        if near.sum() >= max(FEWEST_CLAUSES / 2, THEME_SHARE * complaints):
-            themes.append(theme.model_copy(update={"examples": theme.examples[:FEWEST_MEMBERS]}))
+def _distinct_names(rankings: Sequence[Sequence[Candidate]], noun: str) -> list[str]:
+    """Return each group's best name that does not say the same as an earlier group's, or else a numbered `noun`."""
+    names = []
+    used_stems = set()
+    for number, ranking in enumerate(rankings, start=1):
+        best = next((candidate for candidate in ranking if candidate.meaning.stems not in used_stems), None)
+        names.append(best.text if best else f"{noun} {number}")
+        if best:
+            used_stems.add(best.meaning.stems)
+    return names
+
+
+def _theme_names(sample: Sample, namer: Namer, groups: list[Ints], names: list[str]) -> list[str]:
+    """Return the theme of each group. One that is like no other is a theme of its own, under its own name."""
+    shared = [numbers for numbers in join_alike(sample, groups, SAME_THEME) if len(numbers) > 1]
+    shared_names = _distinct_names(namer.subjects(members_of(groups, shared)), "theme")
+    themes = list(names)
+    for numbers, theme in zip(shared, shared_names, strict=True):
+        for number in numbers:
+            themes[number] = theme
     return themes
+
+
+def _unused_id(name: str, taken: Collection[str]) -> str:
+    """Return the name with hyphens between its words, and a number if that is taken."""
+    plain = re.sub(r"\W+", "-", name.replace("’", ""))
+    numbered = (f"{plain}-{number}" for number in range(2, len(taken) + 2))
+    return plain if plain not in taken else next(each for each in numbered if each not in taken)

@@ -3,11 +3,19 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from gicf_core.encoders import Encoder
 from gicf_core.topics.catalogue import Catalogue
+from gicf_core.topics.evidence import EvidenceReader
+from gicf_core.topics.head import fit_layers
 from gicf_core.topics.labels import Labels
-from gicf_core.topics.matching import Matcher
+from gicf_core.topics.matching import decide
 from gicf_core.topics.reviews import ReviewClauses
+
+FOLDS = 5
+LANGUAGE_MODEL_WEIGHT = 0.3
+"""What a language model's label counts beside a person's. A judgement."""
 
 
 @dataclass(frozen=True)
@@ -45,15 +53,26 @@ def learn(
 
     `clauses` are those of the labelled reviews, and `encoders` are the ones that will assign the topics.
     """
-    keys = Matcher(catalogue, encoders).assign(clauses, [lambda each=each: each for each in encoders])
+    keys = [topic.key for topic in catalogue.topics]
+    evidence = EvidenceReader(catalogue, encoders).read(clauses, encoders.__getitem__)
     ids = clauses.review_ids.to_pylist()
-    given: dict[str, set[str]] = {review_id: set() for review_id in ids}
-    for review, key, is_raised in zip(clauses.reviews, keys.to_pylist(), clauses.is_raised, strict=True):
-        if key and is_raised:
-            given[ids[review]].add(key)
-    held_out = {review_id: frozenset(given.get(review_id, ())) for review_id in people}
-    quality = {topic.key: _quality(topic.key, people, held_out) for topic in catalogue.topics} if people else {}
-    return LearnedTopics(catalogue, held_out, quality)
+    labels = {**(language_model or {}), **people}
+    truth = np.array([[key in labels[review_id] for key in keys] for review_id in ids], dtype=bool)
+    is_peoples = np.array([review_id in people for review_id in ids])
+    weights = np.where(is_peoples, 1.0, LANGUAGE_MODEL_WEIGHT if people else 1.0)
+
+    held_out: dict[str, frozenset[str]] = dict.fromkeys(people, frozenset())
+    folds = np.where(is_peoples, np.cumsum(is_peoples) % FOLDS, -1)
+    reviews = clauses.reviews
+    for fold in np.unique(folds[is_peoples]):
+        layers = fit_layers(evidence, keys, truth, weights * (folds != fold))
+        matches = decide(evidence, keys, layers)
+        for clause in np.flatnonzero(matches.is_raising & (folds[reviews] == fold)):
+            held_out[ids[reviews[clause]]] |= {keys[matches.topics[clause]]}
+
+    learned = fit_layers(evidence, keys, truth, weights).to_bytes()
+    quality = {key: _quality(key, people, held_out) for key in keys} if people else {}
+    return LearnedTopics(catalogue.model_copy(update={"learned": learned}), held_out, quality)
 
 
 def _quality(key: str, truth: Labels, predicted: Labels) -> TopicQuality:

@@ -1,65 +1,36 @@
-"""From a clause to its topic: the nearest one in the space of an encoder made for similarity."""
+"""From a clause to its topic. The numbers were chosen on the sets of benchmarks/problems.py."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
+from numpy.typing import NDArray
 
-from gicf_core.arrays import Floats, Ints, unit
+from gicf_core.arrays import Floats, Ints, group_sums
 from gicf_core.encoders import Encoder
-from gicf_core.languages import seems_english
-from gicf_core.text.columns import Texts, as_column
+from gicf_core.errors import InputError
 from gicf_core.topics.catalogue import Catalogue
+from gicf_core.topics.definitions import NO_FIT
+from gicf_core.topics.evidence import Evidence, EvidenceReader
+from gicf_core.topics.head import FIT_WEIGHT, TopicLayers
 from gicf_core.topics.reviews import ReviewClauses
-from gicf_core.topics.wording import have_subjects, mask_all, masker
 
 NO_TOPIC = -1
-LEAST_SIMILARITY = 0.15
-VERDICT_MARGIN = 0.15
-READ_CHARS = 300
-# Model-written. A clause that is clearly nearer to one of these groups than to any topic has no subject.
-VERDICTS = (
-    ("Terrible.", "Absolutely awful!", "This is ridiculous.", "What a joke.", "Unacceptable.", "So frustrating."),
-    ("Avoid it.", "Stay away!", "I do not recommend it.", "Never again.", "Do not use this company."),
-    ("Very disappointed.", "The worst experience ever.", "A waste of time.", "One star."),
-    ("Great!", "I love it.", "Highly recommended.", "The best ever.", "Thank you!"),
-    ("Please fix this.", "Please help.", "Sort it out.", "It is a problem."),
-)
+TONE_DOUBT, LENGTH_DOUBT = 0.02, 0.03
+"""How much better a complaint must fit, for each unit of its review's tone and length. In a happy review it is more
+often a misreading, and a long review has more chances to fit by accident."""
+NEUTRAL_DOUBT, NEUTRAL_TONE_DOUBT = 0.14, 0.1
+"""How much better a neutral clause that leans negative must fit, if it is to count as a complaint."""
+LEAST_CHANCE = 0.25
+"""A review raises a taught topic from this chance on. F1 is best near half its own value, and not at one half."""
 
 
-def embed(encoder: Encoder, texts: Texts) -> Floats:
-    return unit(encoder.encode(pc.utf8_slice_codeunits(as_column(texts), 0, READ_CHARS)))
+class Matches(NamedTuple):
+    """For each clause, its topic's number or NO_TOPIC, and whether it raises that topic as a problem."""
 
-
-def means(encoder: Encoder, groups: Iterable[Sequence[str]]) -> Floats:
-    return unit(np.stack([embed(encoder, texts).mean(axis=0) for texts in groups]))
-
-
-def described(catalogue: Catalogue) -> list[list[str]]:
-    """What defines each topic: its examples, or else its name."""
-    return [[*map(masker(catalogue.ignore), topic.examples)] or [topic.name] for topic in catalogue.topics]
-
-
-class _EncoderMatcher:
-    """It holds only arrays, and so travels to executors."""
-
-    def __init__(self, catalogue: Catalogue, encoder: Encoder) -> None:
-        self.keys, self.ignored = [topic.key for topic in catalogue.topics], catalogue.ignore
-        bare = [[*map(masker(self.ignored), texts)] for texts in catalogue.no_topic if texts]
-        self._means = means(encoder, [*described(catalogue), *bare, *VERDICTS])
-
-    def nearest(self, vectors: Floats) -> Ints:
-        similarity = vectors @ self._means.T
-        similarity[:, len(self.keys) :] -= VERDICT_MARGIN
-        best = similarity.argmax(axis=1)
-        return np.where((best < len(self.keys)) & (similarity.max(axis=1) >= LEAST_SIMILARITY), best, NO_TOPIC)
-
-    def assign(self, encoder: Encoder, texts: pa.Array) -> Ints:
-        masked, topics = mask_all(texts, self.ignored), np.full(len(texts), NO_TOPIC)
-        if (telling := have_subjects(masked)).any():
-            topics[telling] = self.nearest(embed(encoder, masked.filter(telling)))
-        return topics
+    topics: Ints
+    is_raising: NDArray[np.bool_]
 
 
 class Matcher:
@@ -67,15 +38,53 @@ class Matcher:
 
     def __init__(self, catalogue: Catalogue, encoders: Sequence[Encoder]) -> None:
         """`encoders` are the catalogue's `encoder` and then, if it has one, its `foreign_encoder`."""
-        self._matchers = [_EncoderMatcher(catalogue, encoder) for encoder in encoders]
+        self.keys = [topic.key for topic in catalogue.topics]
+        self._reader = EvidenceReader(catalogue, encoders)
+        self._layers = TopicLayers.from_bytes(catalogue.learned)
+        if not self._layers.suit(self._reader.vector_size):
+            raise InputError(
+                "These topics were taught with other encoders. Delete `learned:`, and give the labels again."
+            )
 
-    def assign(self, clauses: ReviewClauses, encoders: Sequence[Callable[[], Encoder]]) -> pa.Array:
-        """Return the key of each clause's topic, or null. An encoder is loaded only if it has work."""
-        topics = np.full(len(clauses.texts), NO_TOPIC)
-        readers = np.zeros(len(clauses.texts), dtype=int)
-        if len(self._matchers) > 1:
-            readers[:] = [not seems_english(text) for text in clauses.texts.to_pylist()]
-        for reader in np.unique(readers):
-            own = readers == reader
-            topics[own] = self._matchers[reader].assign(encoders[reader](), clauses.texts.filter(own))
-        return pa.array(self._matchers[0].keys, pa.string()).take(pa.array(topics, mask=topics == NO_TOPIC))
+    def match(self, clauses: ReviewClauses, load_encoder: Callable[[int], Encoder]) -> Matches:
+        """Decide each clause's topic. An encoder is loaded, by its place, only if it has work."""
+        return decide(self._reader.read(clauses, load_encoder), self.keys, self._layers)
+
+    def keys_of(self, matches: Matches) -> pa.Array:
+        """Return the key of each clause's topic, or null."""
+        return pa.array(self.keys, pa.string()).take(pa.array(matches.topics, mask=matches.topics == NO_TOPIC))
+
+
+def decide(evidence: Evidence, keys: list[str], layers: TopicLayers) -> Matches:
+    """Give each clause the topic that it most clearly raises. Praise and neutral clauses may just mention one."""
+    margins = _untaught_margins(evidence)
+    is_taught = np.array([key in layers.layers for key in keys])
+    if is_taught.any():
+        margins = np.where(is_taught, _taught_margins(layers.chances(evidence, keys), evidence.clauses), margins)
+    is_raising = margins.max(axis=1) >= 0
+    is_mentioning = ~evidence.clauses.is_raised & (evidence.fits.max(axis=1) >= 0)
+    mentioned = np.where(is_mentioning, evidence.fits.argmax(axis=1), NO_TOPIC)
+    return Matches(np.where(is_raising, margins.argmax(axis=1), mentioned), is_raising)
+
+
+def _untaught_margins(evidence: Evidence) -> Floats:
+    """Return how clearly each clause raises each topic by the topic's definition alone. From 0 on, it does."""
+    clauses = evidence.clauses
+    doubt = TONE_DOUBT * evidence.review_tone + LENGTH_DOUBT * evidence.review_length
+    # A plain statement, such as "the bag is in another city", is a complaint if it fits a problem closely.
+    doubt += np.where(clauses.is_raised, 0, NEUTRAL_DOUBT + NEUTRAL_TONE_DOUBT * evidence.tone)
+    may_raise = clauses.is_raised | (~clauses.is_praise & (evidence.tone < 0))
+    return np.where(may_raise[:, None], evidence.fits - doubt[:, None], NO_FIT)
+
+
+def _taught_margins(chances: Floats, clauses: ReviewClauses) -> Floats:
+    """Return the same from what labels taught, on about the same scale.
+
+    Several doubtful clauses can add up to a likely topic, so a review's likeliest clause gets the review's own chance.
+    """
+    tiny = np.finfo(float).eps
+    of_reviews = -np.expm1(group_sums(np.log1p(-chances.clip(max=1 - tiny)), clauses.sizes))
+    highest = np.maximum.reduceat(chances, clauses.starts, axis=0)
+    credited = np.where(chances == highest[clauses.reviews], of_reviews[clauses.reviews], chances)
+    margins: Floats = np.log(credited.clip(min=tiny) / LEAST_CHANCE) / FIT_WEIGHT
+    return margins

@@ -1,7 +1,8 @@
 """Clauses together with their reviews, which is what a topic is decided from."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -15,6 +16,9 @@ from gicf_core.text.columns import Texts, as_column
 RAISING_KINDS = ("complaint", "request")
 """The kinds of clause that raise a problem."""
 
+Complaints = Mapping[str, str]
+"""Distinct complaints and requests: for each one's text, the id of a review that holds it."""
+
 
 @dataclass(frozen=True)
 class ReviewClauses:
@@ -23,8 +27,8 @@ class ReviewClauses:
     texts: pa.Array
     scores: Floats
     """Each clause's sentiment, from 0 to 1."""
-    is_raised: NDArray[np.bool_]
-    """Whether each clause is a complaint or a request."""
+    kinds: NDArray[np.str_]
+    """Each clause's kind, one of `units.KINDS`."""
     review_ids: pa.Array
     """One for each review."""
     sizes: Ints
@@ -38,7 +42,7 @@ class ReviewClauses:
         return cls(
             texts=_strings(rows[text_column]),
             scores=np.asarray(rows["score"], dtype=np.float32),
-            is_raised=np.asarray(pc.is_in(rows["kind"], pa.array(RAISING_KINDS)), dtype=bool),
+            kinds=_strings(rows["kind"]).to_numpy(zero_copy_only=False),
             review_ids=ids.take(starts),
             sizes=np.diff(starts, append=len(ids)),
         )
@@ -48,7 +52,23 @@ class ReviewClauses:
         """Take each text as a review of its own that consists of one complaint."""
         count = len(texts)
         ids = pa.array(np.arange(count)).cast(pa.string())
-        return cls(as_column(texts), np.zeros(count, np.float32), np.ones(count, bool), ids, np.ones(count, np.int64))
+        kinds = np.full(count, "complaint")
+        return cls(as_column(texts), np.zeros(count, np.float32), kinds, ids, np.ones(count, np.int64))
+
+    @cached_property
+    def is_raised(self) -> NDArray[np.bool_]:
+        """Whether each clause is a complaint or a request."""
+        return np.isin(self.kinds, RAISING_KINDS)
+
+    @cached_property
+    def is_request(self) -> NDArray[np.bool_]:
+        """Whether each clause is a request."""
+        return np.isin(self.kinds, ["request"])
+
+    @cached_property
+    def is_praise(self) -> NDArray[np.bool_]:
+        """Whether each clause is praise."""
+        return np.isin(self.kinds, ["praise"])
 
     @property
     def starts(self) -> Ints:
@@ -60,13 +80,18 @@ class ReviewClauses:
         """The index of each clause's review."""
         return np.repeat(np.arange(len(self.sizes)), self.sizes)
 
+    def complaints(self) -> Complaints:
+        """Return the complaints and requests among the clauses."""
+        writers = self.review_ids.take(self.reviews[self.is_raised])
+        return dict(zip(self.texts.filter(self.is_raised).to_pylist(), writers.to_pylist(), strict=True))
+
     def of_reviews(self, is_kept: NDArray[np.bool_]) -> "ReviewClauses":
         """Return the clauses of some of the reviews. `is_kept` has a flag for each review."""
         kept = np.repeat(is_kept, self.sizes)
         return ReviewClauses(
             self.texts.filter(kept),
             self.scores[kept],
-            self.is_raised[kept],
+            self.kinds[kept],
             self.review_ids.filter(is_kept),
             self.sizes[is_kept],
         )

@@ -142,7 +142,8 @@ def _fit_head(context: Context, method: TrainingMethod, group_weight: float) -> 
         total_variance=method.total_variance,
     )
     pools = training_pools(embedded["reviews"])
-    rows = Share(seed=context.settings.seed).balanced(embedded, pools, ["label", "size", "vectors"], settings.batch_reviews)
+    all_of_them = Share(seed=context.settings.seed)
+    rows = all_of_them.balanced(embedded, pools, ["label", "size", "vectors"], settings.batch_reviews)
     costs = []
     # One thread: the matrices are small, and the result then does not depend on the driver's cores.
     with console.progress("train") as show_progress, threadpool_limits(1):

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple, Self
 
 import pyarrow as pa
+import pyarrow.compute as pc
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql.types import StringType, StructField, StructType
@@ -12,8 +13,7 @@ from gicf_core.encoders import Encoder, Files, Precision, Runtime, load_encoder,
 from gicf_core.errors import InputError
 from gicf_core.model import SentimentModel
 from gicf_core.topics.catalogue import Catalogue, Topic
-from gicf_core.topics.choosing import TOPIC_ENCODER, Encoders
-from gicf_core.topics.finding import Sample, new_themes
+from gicf_core.topics.choosing import TOPIC_ENCODER, Encoders, new_topics
 from gicf_core.topics.matching import Matcher
 from gicf_core.topics.reviews import ReviewClauses, whole_reviews
 from gicf_core.units import COLUMNS, Unit
@@ -61,10 +61,13 @@ def encoder_names(catalogue: Catalogue) -> list[str]:
 
 
 def assigning_encoders(catalogue: Catalogue, model: SentimentModel | None) -> list[AssigningEncoder]:
-    """Return the catalogue's encoders. Where the model has a stand-in for one, that takes its place."""
+    """Return the catalogue's encoders. Where the model has a stand-in for one, that takes its place.
+
+    What labels taught holds only for the encoder's own vectors, so taught topics get no stand-in.
+    """
     encoders = []
     for name in encoder_names(catalogue):
-        files = stand_in(model, name) if model else None
+        files = stand_in(model, name) if model and not catalogue.learned else None
         if model and files:
             encoder = AssigningEncoder(f"{model.model_id} topics", files, "float32", load_encoder(files, Runtime()))
         else:
@@ -77,8 +80,10 @@ def assigning_encoders(catalogue: Catalogue, model: SentimentModel | None) -> li
 class Assigner:
     """Adds the column `topic` to rows. Making one needs no Spark, so a wrong file or encoder is refused at once."""
 
-    def __init__(self, catalogue: Catalogue, model: SentimentModel | None) -> None:
+    def __init__(self, catalogue: Catalogue, model: SentimentModel | None, revises_kinds: bool = False) -> None:
+        """With `revises_kinds`, a neutral clause that states one of the problems becomes a complaint."""
         self.catalogue = catalogue
+        self._revises_kinds = revises_kinds
         self._encoders = assigning_encoders(catalogue, model)
         self._matcher = Matcher(catalogue, [each.on_driver for each in self._encoders])
         self._shipped: list[Shipped[Encoder]] = []
@@ -123,12 +128,18 @@ class Assigner:
         if not self._shipped:
             self._shipped = [ship(spark, each.key, each.files, each.precision, load_encoder) for each in self._encoders]
         matcher = self._matcher  # The function must not refer to `self`, which cannot be pickled.
-        encoders = [each.get for each in self._shipped]
+        shipped = self._shipped
+        revises_kinds = self._revises_kinds
         place = schema.names.index("kind") + 1
 
         def assign(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
             for batch in whole_reviews(batches):
-                yield batch.add_column(place, TOPIC, matcher.assign(ReviewClauses.from_rows(batch, text), encoders))
+                clauses = ReviewClauses.from_rows(batch, text)
+                matches = matcher.match(clauses, lambda number: shipped[number].get())
+                if revises_kinds:
+                    kinds = pc.if_else(matches.is_raising & ~clauses.is_raised, "complaint", batch["kind"])
+                    batch = batch.set_column(place - 1, "kind", kinds)
+                yield batch.add_column(place, TOPIC, matcher.keys_of(matches))
 
         return assign, StructType([*schema.fields[:place], StructField(TOPIC, StringType()), *schema.fields[place:]])
 
@@ -143,7 +154,7 @@ class Assigner:
         texts = sample_texts(raised.where(F.col(TOPIC).isNull()), text, UNASSIGNED_SAMPLE, 0)
         sampled_count = round(all_raised * len(texts) / unassigned)
         known = self.catalogue.model_copy(update={"topics": [*self.catalogue.topics, *unwanted]})
-        return extended(known, texts, sampled_count, load).topics[len(known.topics) :]
+        return new_topics(known, texts, sampled_count, load)
 
     def report_new_themes(self, rows: DataFrame, text: str = "clause") -> list[Topic]:
         """Warn of each problem that many of the assigned rows raise and that no topic covers, and return them."""
@@ -153,11 +164,6 @@ class Assigner:
             example = topic.examples[0][:SHOWN_EXAMPLE_CHARS]
             console.warn(f"A new problem is gathering outside the topics: {topic.name}, as in {example!r}.")
         return topics
-
-
-def extended(known: Catalogue, texts: list[str], count: int, load: Encoders) -> Catalogue:
-    new = new_themes(Sample.of(texts, known.ignore, load(encoder_names(known)[0])), count)
-    return known.model_copy(update={"topics": [*known.topics, *new]})
 
 
 def with_encoder(catalogue: Catalogue, settings: Settings) -> Catalogue:

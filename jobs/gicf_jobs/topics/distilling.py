@@ -7,7 +7,7 @@ from gicf_core.languages import seems_english
 from gicf_core.model import SentimentModel
 from gicf_core.text.vocabulary import Vocabulary
 from gicf_core.topics.choosing import encoders_for
-from gicf_core.topics.matching import READ_CHARS
+from gicf_core.topics.vectors import READ_CHARS
 from gicf_jobs.topics.encoders import driver_encoder
 
 

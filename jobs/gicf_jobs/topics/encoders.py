@@ -41,6 +41,8 @@ def driver_encoder(name: str) -> Encoder:
 
 def _weights_state(name: str) -> str | None:
     """Return what changes when the encoder's weights do: its commit on the hub, or the state of its folder."""
+    if os.path.isabs(name):  # The folder may be gone, which is fine where a model's stand-in does its work.
+        return folder_state(name)
     return folder_state(name) or encoder_revision(name)
 
 

@@ -4,21 +4,17 @@ from typing import Any
 
 from gicf_core.encoders import TOPICS_PART, part_of
 from gicf_core.model import SentimentModel
-from gicf_core.topics.catalogue import Catalogue
 from gicf_jobs.base import console
 from gicf_jobs.base.drafts import drafting
 from gicf_jobs.base.outputs import Output, identity, open_output
-from gicf_jobs.base.storage import Location
 from gicf_jobs.config import Settings
 from gicf_jobs.stores.reading import ScoresTable, open_scores
 from gicf_jobs.topics.encoders import topic_encoder_state
 from gicf_jobs.topics.making import TopicsMaker
 from gicf_jobs.topics.request import StartingPoint, TopicsRequest
-from gicf_jobs.topics.showing import announce, show_problems
+from gicf_jobs.topics.showing import announce
 from gicf_jobs.tracking.models import load_model
 from gicf_jobs.tracking.runs import Result, Run, track
-
-__all__ = ["show_problems"]
 
 COUNTING_VERSION = 2
 """Raise this with any change that gives other tables from the same mentions, so that old outputs are made again."""
@@ -95,22 +91,3 @@ def _log(output: Output, run: Run, settings: Settings) -> None:
     run.log_metrics({f"topics.{name}": value for name, value in figures.items()})
     if settings.mlflow.upload_report:
         run.client.log_dict(run.id, {"alerts": output["alerts"]}, "alerts.json")
-
-
-def is_edited(folder: Location) -> bool:
-    """Say whether the folder's topics.yaml holds a person's work."""
-    return TopicsRequest(folder, continues=True).read(Settings()).is_edited
-
-
-def write_topics(
-    table: ScoresTable,
-    target: Location,
-    by: str | None,
-    given: Catalogue | None,
-    count: int | None,
-    model: SentimentModel | None,
-    settings: Settings,
-    run: Run,
-) -> Result:
-    """`update_topics`, as the pipeline still calls it."""
-    return update_topics(table, TopicsRequest(target, count=count, continues=True), by, model, settings, run)

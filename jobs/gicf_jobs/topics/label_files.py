@@ -78,7 +78,7 @@ class LabelsTable:
         """Return the table as CSV without the rows of these reviews, or None if it has no such row."""
         kept = []
         for review_id, row in zip(self.review_ids(sample), self.rows, strict=True):
-            if review_id not in erased and self._written_id(row) not in erased:
+            if review_id not in erased:
                 kept.append(row)
         if len(kept) == len(self.rows):
             return None

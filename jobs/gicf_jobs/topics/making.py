@@ -72,7 +72,7 @@ class TopicsMaker:
                 chosen = choice.complete_topics(given.catalogue, pool, all_rows, self.settings)
             else:
                 chosen = choice.find_topics(pool, self.request.count, self.start.teacher, self.settings)
-            taught = teach(chosen, pool, self.start.labels, self.start.teacher, self.model)
+            taught = teach(chosen, pool, self.start.labels, self.start.teacher)
             assigned = self._assign(taught.catalogue, rows, all_rows, draft)
 
             deleted = choice.deleted_topics(self.start, chosen) if given and not self._is_other_file else []
@@ -128,7 +128,7 @@ class TopicsMaker:
 
     def _assign(self, catalogue: Catalogue, rows: DataFrame, all_rows: int, draft: Draft) -> AssignedRows:
         """Give the rows their topics, and store them as the mentions in place of any that this draft has."""
-        assigner = Assigner(catalogue, self.model)
+        assigner = Assigner(catalogue, self.model, revises_kinds=True)
         tasks = max(task_slots(rows.sparkSession), all_rows // TASK_ROWS)
         (draft.folder / "mentions").delete()
         mentions, stamp = self.table.write_mentions(assigner.assign(rows, self.table.unit, tasks), draft.folder)

@@ -7,7 +7,7 @@ import pyarrow as pa
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from gicf_core.topics.reviews import RAISING_KINDS
+from gicf_core.topics.reviews import RAISING_KINDS, Complaints
 from gicf_jobs.sources.labels import uniform_hash
 from gicf_jobs.stores.frames import frame_of_ids
 
@@ -17,10 +17,11 @@ MOST_REVIEW_ROWS = 200
 """A sampled review is cut after this many sentences or clauses."""
 
 
-def sample_texts(rows: DataFrame, text_column: str, most: int, seed: int) -> list[str]:
-    """Return up to `most` of the distinct texts, in random order."""
-    distinct = rows.select(F.col(text_column).alias("text")).where(F.length("text") <= LONGEST_SAMPLED_CHARS).distinct()
-    return [row["text"] for row in distinct.orderBy(F.xxhash64("text", F.lit(seed))).take(most)]
+def sample_texts(rows: DataFrame, text_column: str, most: int, seed: int) -> Complaints:
+    """Return up to `most` of the distinct texts in random order, each with the id of a review that holds it."""
+    short = rows.select(F.col(text_column).alias("text"), "review_id").where(F.length("text") <= LONGEST_SAMPLED_CHARS)
+    distinct = short.groupBy("text").agg(F.min("review_id").alias("review_id"))
+    return {row["text"]: row["review_id"] for row in distinct.orderBy(F.xxhash64("text", F.lit(seed))).take(most)}
 
 
 def reading_order(rows: DataFrame) -> list[str]:

@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gicf_core.model import SentimentModel
 from gicf_core.topics.catalogue import Catalogue
 from gicf_core.topics.labels import Labels
 from gicf_core.topics.learning import TopicQuality, learn
 from gicf_core.topics.reviews import ReviewClauses
 from gicf_jobs.base import console
-from gicf_jobs.topics.assigning import assigning_encoders
+from gicf_jobs.topics.assigning import encoder_names
+from gicf_jobs.topics.encoders import driver_encoder
 from gicf_jobs.topics.language_model import LanguageModelTeacher
 from gicf_jobs.topics.sampling import ReviewPool, review_texts
 from gicf_jobs.topics.user_labels import UserLabels, listed
@@ -35,13 +35,7 @@ class Taught:
     quality: dict[str, TopicQuality] = field(default_factory=dict)
 
 
-def teach(
-    catalogue: Catalogue,
-    pool: ReviewPool,
-    labels: UserLabels,
-    teacher: LanguageModelTeacher | None,
-    model: SentimentModel | None,
-) -> Taught:
+def teach(catalogue: Catalogue, pool: ReviewPool, labels: UserLabels, teacher: LanguageModelTeacher | None) -> Taught:
     """Return the catalogue with what the labels teach. With no labels it stays as it is, and keeps its weights."""
     judged = labels.judged_topics(catalogue) if labels.cells else frozenset()
     people: Labels = {}
@@ -65,11 +59,9 @@ def teach(
     if not (people or by_model):
         return Taught(catalogue, judged)
 
-    encoders = [each.on_driver for each in assigning_encoders(catalogue, model)]
+    encoders = [driver_encoder(name) for name in encoder_names(catalogue)]
     learned = learn(untaught, ReviewClauses.from_rows(pa.concat_tables(rows), "text"), encoders, people, by_model)
-    by_key = {topic.key: topic for topic in learned.catalogue.topics}
-    topics = [by_key.get(topic.key, topic) for topic in catalogue.topics]
-    taught = learned.catalogue.model_copy(update={"topics": topics})
+    taught = catalogue.model_copy(update={"learned": learned.catalogue.learned})
     return Taught(taught, judged, people, learned.held_out, learned.quality)
 
 

@@ -14,7 +14,7 @@ def test_many_texts_are_masked_and_judged_as_each_would_be(texts, ignored):
 
 
 def test_brands_and_bare_verdicts_are_no_subject():
-    brands = find_ignored(["I tried Zorbank and the login failed."] * 20)
+    brands = find_ignored({f"I tried Zorbank and the login failed {n} times.": str(n) for n in range(20)})
     assert brands == ["zorbank"]
     texts = map(masker(brands), ["Avoid Zorbank!", "Zorbank's login is awful."])
     assert [*map(has_subject, texts)] == [False, True]

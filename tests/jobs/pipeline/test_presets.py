@@ -32,7 +32,7 @@ def toy_steps(settings):
 def test_a_new_preset_takes_one_file_and_one_line(gicf, sample_reviews, tmp_path, monkeypatch, steps_run):
     (tmp_path / "toy_preset.py").write_text(TOY_PRESET)
     monkeypatch.syspath_prepend(tmp_path)
-    line = presets.Preset("toy", "toy_preset:toy_steps", defaults={"pretrain.steps": 60, "pretrain.workers": 1})
+    line = presets.Preset("toy", "toy_preset:toy_steps", defaults={"pretrain.steps": 200, "pretrain.workers": 1})
     monkeypatch.setattr(presets, "PRESETS", [*presets.PRESETS, line])
 
     summary = gicf("run", "--preset", "toy", "--input", sample_reviews, "--workdir", tmp_path / "work", "--no-score")

@@ -102,7 +102,7 @@ def test_a_longer_export_keeps_the_ids_the_edits_and_the_labels(labelled, shops,
     result = continue_in(folder, write_rows(rows, tmp_path / "longer"))
     topics = {row["topic"]: row for row in result["topics"]}
     assert topics.keys() == shops.subjects.keys() and topics["battery"]["name"] == "Power"
-    assert all(row["verified"] and row["all_reviews"] == 1_300 for row in topics.values())
+    assert all(row["verified"] and row["all_reviews"] == 1_299 for row in topics.values())
     assert (folder / "to_label.csv").read_bytes() == filled and result["labelled_reviews"] == 199
 
 

@@ -12,10 +12,10 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from gicf_core.text.tokens import tokeniser
 from gicf_core.text.word_lists import uninformative_words
 from gicf_core.topics.catalogue import Topic
 from gicf_core.topics.labels import NO_PROBLEM, SEPARATOR
+from gicf_core.topics.wording import words_of
 from gicf_jobs.topics.language_model.cache import Answer
 
 # Each of these is a judgement.
@@ -169,8 +169,8 @@ def _token_runs(text: str) -> set[tuple[str, ...]]:
 
 
 def _tokens(text: str) -> list[str]:
-    """Return the words of a text in lower case, without clitics and the placeholders for numbers and symbols."""
-    return [token for token in tokeniser("paper")(text).split() if not token.isupper() and "'" not in token]
+    """Return the words of a text in lower case, without its numbers."""
+    return [word for word in words_of(text) if not word.isdigit()]
 
 
 def _plain(name: str) -> str:
