@@ -24,7 +24,7 @@ TITLES = {**PEERS, "topics": "`fast`, clauses with topics", "distilbert-int8": "
 JOBS = ("prepare", "pretrain", "embed", "train")
 CLUSTER_CORES, CORE_HOUR_DOLLARS = 64, 0.04
 _TIMED_ONCE = ("accurate", "distilbert-int8", "paper")
-"""No target rests on these."""
+"""These are slow, or far from every peer, so one round is enough."""
 _ORDER = ("accurate", "cascade", "fast", "topics", "paper", "distilbert", "distilbert-int8", "vader")
 _MEMORY = ["Python driver, MB", "JVM, MB", "Largest Python worker, MB"]
 

@@ -19,10 +19,7 @@ import json, sys, time
 from gicf_jobs.sources.reviews import read_reviews
 from gicf_jobs.sources.settings import InputSettings
 from gicf_jobs.sources.source import open_source
-try:
-    from gicf_jobs.spark.session import SparkSettings, start_spark
-except ImportError:  # The layout of 6b31e0c.
-    from gicf_jobs.session import SparkSettings, start_spark
+from gicf_jobs.spark.session import SparkSettings, start_spark
 
 spark, started = start_spark(SparkSettings()), time.monotonic()
 frame = read_reviews(spark, open_source(sys.argv[1], InputSettings())).frame
@@ -48,7 +45,9 @@ def write_large_csv(path: Path, size: float) -> tuple[int, int]:
 
 def main(earlier: Path) -> None:
     with tempfile.TemporaryDirectory() as folder:
-        totals, seconds = write_large_csv(path := Path(folder, "large.csv"), 1e9), {HERE: [], earlier: []}
+        path = Path(folder, "large.csv")
+        totals = write_large_csv(path, 1e9)
+        seconds = {HERE: [], earlier: []}
         os.chdir(folder)
         for _ in ROUNDS:
             for checkout, times in seconds.items():

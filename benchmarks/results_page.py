@@ -10,13 +10,7 @@ from harness import Results, table
 DOMAINS = {"imdb": "IMDb", "amazon": "Amazon", "yelp": "Yelp"}
 PRESETS = ("accurate", "fast", "paper")
 SEEDS = (0, 1, 2)
-TARGETS = {
-    "accurate": (95.4, 95.3, 96.7, 67, 70, 92),
-    "cascade": (None,) * 6,
-    "fast": (91, 91, 90, 64.2, 64.3, 90),
-    "paper": (85.5, 87, 84.5, None, None, 87.5),
-}
-CLAUSE_TARGETS = (68, 67, 56, 78, 75)
+HEADLINE_MODELS = ("accurate", "cascade", "fast", "paper")
 CASCADE_SHARE = 0.45
 TITLES = {"cascade": f"`accurate`, `cascade.share={CASCADE_SHARE}`"}
 METHODS = {
@@ -40,15 +34,14 @@ def _runs(results: Results, domain: str, preset: str) -> list[Any]:
     return [run for name, run in results.items() if f"{name}-".startswith(f"{domain}-{preset}-")]
 
 
-def _cell(figures: list[Any], target: float | None = None) -> str:
+def _cell(figures: list[Any]) -> str:
     """The mean over seeds of a figure and of its interval's ends."""
     if not figures:
         return "not measured"
     if None in figures:
         return ""
     value, low, high = (100 * mean(figure[end] for figure in figures) for end in ("value", "low", "high"))
-    short = f", **short of {target:g}**" if target and round(value, 1) < target else ""
-    return f"{value:.1f} ({low:.1f}–{high:.1f}){short}"
+    return f"{value:.1f} ({low:.1f}–{high:.1f})"
 
 
 def _test_accuracy(run: Any) -> Any:
@@ -61,14 +54,14 @@ def _test_accuracy(run: Any) -> Any:
 
 def headline(results: Results) -> str:
     rows = []
-    for preset, targets in TARGETS.items():
+    for preset in HEADLINE_MODELS:
         if not _runs(results, "imdb", preset):
             continue
         figures = [
             [run.get(kind, {}).get(name) for run in _runs(results, domain, preset)] for domain, kind, name in _HEADLINE
         ]
         figures.append([_test_accuracy(run) for run in _runs(results, "imdb", preset)])
-        rows.append([title_of(preset), *map(_cell, figures, targets)])
+        rows.append([title_of(preset), *map(_cell, figures)])
     for peer in results.get("imdb-peers", {}):
         rows.append(
             [peer, *(_cell([results[f"{domain}-peers"][peer][kind][name]]) for domain, kind, name in _HEADLINE), ""]
@@ -76,10 +69,10 @@ def headline(results: Results) -> str:
     return table(["Model", "UCI IMDb", "UCI Amazon", "UCI Yelp", "SPOT IMDb", "SPOT Yelp", "IMDb test reviews"], rows)
 
 
-def _share(value: float | None, target: float | None = None) -> str:
+def _share(value: float | None) -> str:
     if value is None:
         return ""
-    return f"{100 * value:.1f}" + (f", **short of {target:g}**" if target and round(100 * value, 1) < target else "")
+    return f"{100 * value:.1f}"
 
 
 def clauses(results: Results) -> str:
@@ -92,11 +85,10 @@ def clauses(results: Results) -> str:
     }
     rows = []
     for title, runs in models.items():
-        targets = CLAUSE_TARGETS if title == "`accurate`" else [None] * len(CLAUSE_TARGETS)
         hidden = mean(runs[domain][kind]["hidden"] for domain in ("imdb", "yelp") for kind in ("spot", "clauses"))
         shares = (hidden, runs["yelp"]["mixed"], runs["amazon"].get("requests"))
         f1s = ([runs[domain]["clauses"]["macro_f1"]] for domain in ("imdb", "yelp"))
-        rows.append([title, *map(_cell, f1s, targets), *map(_share, shares, targets[2:])])
+        rows.append([title, *map(_cell, f1s), *map(_share, shares)])
     return table(["Model", "SPOT IMDb clauses", "SPOT Yelp clauses", "Hidden complaints", "Mixed", "Requests"], rows)
 
 

@@ -24,10 +24,11 @@ from performance_page import JOBS, LARGE, MODELS, RACES, SMALL, TABLES, rounds_o
 
 from gicf_core import SentimentModel
 from gicf_core.neutral import NEUTRAL, classify
+from gicf_core.topics import choosing
 from gicf_jobs.sources.labelled_sentences import read_labelled_sentences
-from gicf_jobs.topics import choosing
 from gicf_jobs.topics.assigning import Assigner
-from gicf_jobs.topics.topics_file import read_catalogue
+from gicf_jobs.topics.encoders import driver_encoder
+from gicf_jobs.topics.topics_file import as_yaml, read_catalogue
 
 
 class Benchmark:
@@ -65,8 +66,9 @@ class Benchmark:
         """Found in the corpus's own complaints."""
         if not (file := self.cells.folder / "topics.yaml").exists():
             clauses = SentimentModel.load(self.model("fast")).score_reviews(self.texts(1_500), "clause").to_pandas()
-            complaints = clauses["clause"][clauses["kind"] == "complaint"].tolist()
-            file.write_bytes(choosing.found(complaints, None, None).as_yaml())
+            raised = clauses[clauses["kind"] == "complaint"]
+            complaints = dict(zip(raised["clause"], raised["review_index"].astype(str), strict=True))
+            file.write_bytes(as_yaml(choosing.found(complaints, None, None, driver_encoder)))
         return file
 
     def compile_kernels(self) -> None:

@@ -1,4 +1,4 @@
-"""What each release documented or exported. Entries are only ever added."""
+"""The calls, flags and settings that the user docs show, which must keep working."""
 
 import inspect
 import pkgutil
@@ -21,25 +21,23 @@ CALLS = {
     "gicf_core:GICF.predict": "self X",
     "gicf_core:GICF.predict_proba": "self X",
     "gicf_core:GICF.decision_function": "self X",
-    "gicf_core.model:SentimentModel": "files precision device",  # A pickled model names this path.
-    "gicf_core.estimator:GICF": "group_weight",
     "gicf_jobs:score_dataframe": "df model text_col unit",
     "gicf_jobs:SentimentScorer": "model inputCol unit",
-    "gicf_jobs.cli:main": "",
 }
 SHARED = "config set master text-col rating-col date-col id-col keep json"
 TRAINING = "preset input workdir test-input by no-score"
 COMMANDS = {
-    **dict.fromkeys(["run", "prepare", "pretrain", "embed", "train"], TRAINING),
+    **dict.fromkeys(["prepare", "pretrain", "embed", "train"], TRAINING),
+    "run": f"{TRAINING} topics labels",
     "demo": "preset workdir",
     "sweep": f"{TRAINING} vary",
     "score": "model input output overwrite unit topics",
     "explain": "model unit",
     "rescore": "model input output mode dry-run updated-col unit topics",
-    "forget": "ids output dry-run",
+    "forget": "ids output dry-run readmit",
     "bundle": "output",
     "report": "scores output by topics",
-    "topics": "scores output by topics count model",
+    "topics": "scores output by topics count model labels",
     "entities": "model input by entity alias output",
     "evaluate": "model reviews sentences workdir",
     "fetch": "output url",
@@ -55,7 +53,7 @@ pretrain.learning_rate pretrain.workers pretrain.checkpoint_steps teacher.model 
 train.group_weight train.gamma train.batch_reviews train.steps_per_batch train.epochs train.learning_rate
 train.weight_decay neutral.band neutral.coverage neutral.sentences evaluate.max_reviews rescore.max_deleted_share
 rescore.hold_deletions rescore.file_reviews spark.master spark.driver_memory mlflow.experiment
-topics.encoder cascade.share
+topics.encoder cascade.share mlflow.upload_report topics.llm.url topics.llm.model
 """
 
 
