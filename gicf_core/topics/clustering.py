@@ -17,6 +17,7 @@ def cluster(points: Floats, count: int) -> list[Ints]:
 
     _, directions = np.linalg.eigh(points.T @ points)  # The strongest comes last.
     some = points[:: math.ceil(len(points) / TREE_POINTS)]
+    count = min(count, len(np.unique(some.round(4), axis=0)))
     labels = AgglomerativeClustering(count).fit_predict(some @ directions[:, -TREE_FEATURES:])
     start = np.stack([some[labels == label].mean(axis=0) for label in range(count)])
     labels = KMeans(count, init=start, n_init=1).fit_predict(points)
@@ -45,4 +46,4 @@ def join_alike(sample: Sample, groups: list[Ints], least_likeness: float, fewest
 
 def members_of(groups: list[Ints], joined: list[list[int]]) -> list[Ints]:
     """Return the clauses of each set that `join_alike` gave."""
-    return [np.concatenate([groups[number] for number in numbers]) for numbers in joined]
+    return [np.unique(np.concatenate([groups[number] for number in numbers])) for numbers in joined]

@@ -3,6 +3,8 @@
 The numbers here were chosen on the sets of benchmarks/problems.py.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
 from gicf_core.arrays import Floats, unit
@@ -17,10 +19,12 @@ EXAMPLES_PER_WORDING = 10
 WORDING_FLOOR, EXAMPLES_FLOOR = 0.26, 0.46
 """The least cosine at which a clause fits a topic. Clauses are more like each other than like a name, so it rises
 from the first number towards the second as the examples outweigh the wording."""
+TIGHTNESS_SLACK = 0.15
+"""Examples that are very like each other raise that second number, to this much below their own tightness."""
 BAG_FLOOR_FACTOR = 1.1
 """A bag of words finds any two clauses more alike than its teacher does."""
-VERDICT_MARGIN = 0.1
-"""A clause fits no topic if it is this much nearer to a group of clauses that have no subject."""
+NO_TOPIC_MARGIN, VERDICT_MARGIN = 0.0, 0.1
+"""A clause fits no topic if it is this much nearer to a group under `no_topic`, or to one of the bare verdicts."""
 NO_FIT = -1.0
 """The fit of a clause that has no subject, or that a counter-example rules out."""
 
@@ -30,14 +34,14 @@ class Definitions:
 
     def __init__(self, catalogue: Catalogue, encoder: Encoder) -> None:
         mask = masker(catalogue.ignore)
-        self.vectors = np.stack([_topic_vector(topic, catalogue, encoder) for topic in catalogue.topics])
-        example_counts = np.array([len(topic.examples) for topic in catalogue.topics])
-        example_shares = example_counts / (example_counts + EXAMPLES_PER_WORDING)
-        self._floors = WORDING_FLOOR + (EXAMPLES_FLOOR - WORDING_FLOOR) * example_shares
+        defined = [_vector_and_floor(topic, mask, encoder) for topic in catalogue.topics]
+        self.vectors = np.stack([vector for vector, _ in defined])
+        self._floors = np.array([floor for _, floor in defined], np.float32)
         if isinstance(encoder, WordBagEncoder):
             self._floors *= BAG_FLOOR_FACTOR
         without_subject = [[mask(text) for text in group] for group in catalogue.no_topic if group]
         self._verdicts = means(encoder, [*without_subject, *VERDICTS])
+        self._verdict_margins = np.repeat([NO_TOPIC_MARGIN, VERDICT_MARGIN], [len(without_subject), len(VERDICTS)])
         self._counter_examples = {
             number: embed(encoder, [mask(text) for text in topic.counter_examples])
             for number, topic in enumerate(catalogue.topics)
@@ -47,7 +51,7 @@ class Definitions:
     def fits(self, clauses: Floats) -> Floats:
         """Return, for each clause's vector and each topic, by how much their cosine exceeds the least that would do."""
         similarity = clauses @ self.vectors.T
-        verdict_floors = (clauses @ self._verdicts.T).max(axis=1, keepdims=True) - VERDICT_MARGIN
+        verdict_floors = (clauses @ self._verdicts.T - self._verdict_margins).max(axis=1, keepdims=True)
         fits: Floats = similarity - np.maximum(self._floors, verdict_floors)
         for number, counter_examples in self._counter_examples.items():
             is_ruled_out = (clauses @ counter_examples.T).max(axis=1) >= similarity[:, number]
@@ -55,13 +59,23 @@ class Definitions:
         return fits
 
 
-def _topic_vector(topic: Topic, catalogue: Catalogue, encoder: Encoder) -> Floats:
-    """Return the direction that the topic's wording and examples give together."""
-    mask = masker(catalogue.ignore)
-    parts = []
+def _vector_and_floor(topic: Topic, mask: Callable[[str], str], encoder: Encoder) -> tuple[Floats, float]:
+    """Return the direction that the topic's wording and examples give together, and the least cosine that fits it."""
+    if not topic.examples:
+        return means(encoder, [topic.wording])[0], WORDING_FLOOR
+    examples = embed(encoder, [mask(text) for text in topic.examples])
+    examples_share = len(examples) / (len(examples) + EXAMPLES_PER_WORDING)
+    vector = examples_share * unit(examples.mean(axis=0))
     if topic.wording:
-        parts.append(means(encoder, [topic.wording])[0])
-    if topic.examples:
-        of_examples = means(encoder, [[mask(text) for text in topic.examples]])[0]
-        parts.append(of_examples * len(topic.examples) / EXAMPLES_PER_WORDING)
-    return unit(np.sum(parts, axis=0))
+        vector += (1 - examples_share) * means(encoder, [topic.wording])[0]
+    return unit(vector), examples_share * _examples_floor(examples) + (1 - examples_share) * WORDING_FLOOR
+
+
+def _examples_floor(examples: Floats) -> float:
+    """Return the least cosine that would fit a topic if these examples alone defined it."""
+    if len(examples) < EXAMPLES_PER_WORDING:
+        return EXAMPLES_FLOOR
+    # The root of the mean cosine of two examples estimates their cosine to the middle of all clauses like them.
+    pairs = (examples @ examples.T)[np.triu_indices(len(examples), k=1)]
+    tightness = float(np.sqrt(max(pairs.mean(), 0)))
+    return max(EXAMPLES_FLOOR, tightness - TIGHTNESS_SLACK)

@@ -4,6 +4,7 @@ As in GICF, the label belongs to the review. A review raises a topic if any of i
 fit credits the label to whichever clauses explain it best. The numbers were chosen on benchmarks/problems.py.
 """
 
+import math
 from collections.abc import Mapping
 from typing import Self
 
@@ -99,7 +100,7 @@ class _Problem:
         self._features = features - self._centre
 
         self._vector_shape = (evidence.vectors.shape[1], truth.shape[1])
-        counts = [np.prod(self._vector_shape), CONTEXT_SIZE, 1, truth.shape[1]]
+        counts = [math.prod(self._vector_shape), CONTEXT_SIZE, 1, truth.shape[1]]
         self._edges = np.cumsum(counts)[:-1]
         self._penalties = np.repeat([VECTOR_PENALTY, SHARED_PENALTY, FIT_PENALTY, BIAS_PENALTY], counts)
         self.parameter_count = len(self._penalties)

@@ -2,12 +2,12 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from gicf_core.arrays import Floats, Ints, unit
-from gicf_core.topics.phrases import Meaning, phrases_in
+from gicf_core.topics.phrases import LONGEST_PHRASE, Meaning, Phrase, phrases_in
 from gicf_core.topics.sample import Sample
 from gicf_core.topics.vectors import embed
 
@@ -15,12 +15,14 @@ FEWEST_WRITERS = 2
 """What only one review says is no name for a group. It may also be private, and a name outlives `gicf forget`."""
 CANDIDATES = 24
 """The phrases of one group that are encoded and compared. More cost time, and seldom win."""
-RIVAL_WEIGHT, USE_WEIGHT = 0.5, 0.15
+RIVAL_WEIGHT, USE_WEIGHT = 0.3, 0.2
 """Beside a phrase's likeness to its group, how much its likeness to the nearest other group counts against it, and
 how much its use by the group's clauses counts for it."""
-LONE_WORD_PENALTY, FAULT_BONUS = 0.12, 0.03
-"""A lone word names a subject and not a problem. These four were chosen by reading names for the sets of
-benchmarks/problems.py."""
+LONE_WORD_PENALTY, BROAD_NAME_PENALTY, FAULT_BONUS = 0.12, 0.04, 0.02
+"""A name should say what is wrong, if most of the group agrees on that. These five were chosen by reading names for
+the sets of benchmarks/problems.py, and for reviews of banks' apps."""
+NOUN_SHARE = 0.15
+"""A word is taken for a noun if this share of its uses follow an article. A judgement."""
 DESCRIBING_PHRASES = 3
 SUBJECT_WORDS = 2
 
@@ -36,6 +38,8 @@ class Candidate:
     likeness: float = 0.0
     """The cosine of the phrase's vector and the group's mean."""
     merit: float = 0.0
+    is_quoted: bool = True
+    """Whether the text is customers' own."""
 
 
 class Namer:
@@ -45,17 +49,39 @@ class Namer:
         self._sample = sample
         ignored = set(sample.ignored)
         self._phrases = [list(phrases_in(text, ignored, sample.stem)) for text in sample.texts]
+        self._nouns = _nouns([phrase for own in self._phrases for phrase in own]) if sample.language == "en" else set()
         self._uses = Counter(meaning for own in self._phrases for meaning in {phrase.meaning for phrase in own})
+
+    def clauses_by_stem(self) -> list[Ints]:
+        """Return, for each stem of a word that could name a subject, the clauses that use it. Commonest first."""
+        users: dict[str, set[int]] = defaultdict(set)
+        for clause, phrases in enumerate(self._phrases):
+            for phrase in phrases:
+                for stem in phrase.meaning.stems:
+                    users[stem].add(clause)
+        return [np.array(sorted(users[stem])) for stem in sorted(users, key=lambda stem: (-len(users[stem]), stem))]
 
     def subjects(self, groups: Sequence[Ints]) -> list[list[Candidate]]:
         """Return the short phrases that say what each group is about, and not what is wrong with it, best first."""
-        rankings = self.ranked(groups, SUBJECT_WORDS)
+        rankings = self._rank(groups, [self._shortlist(members, SUBJECT_WORDS) for members in groups])
         neutral = [[candidate for candidate in ranking if not candidate.meaning.is_fault] for ranking in rankings]
         return [sorted(ranking, key=lambda each: -(each.likeness + each.use / 2)) for ranking in neutral]
 
-    def ranked(self, groups: Sequence[Ints], longest: int | None = None) -> list[list[Candidate]]:
-        """Return each group's possible names, best first. `longest` limits their words. A group may have none."""
-        shortlists = [self._shortlist(members, longest) for members in groups]
+    def ranked(self, groups: Sequence[Ints]) -> list[list[Candidate]]:
+        """Return each group's possible names, best first. A group may have none."""
+        shortlists = [self._shortlist(members, LONGEST_PHRASE) for members in groups]
+        return self._rank(groups, [[self._as_problem(each) for each in shortlist] for shortlist in shortlists])
+
+    def _as_problem(self, candidate: Candidate) -> Candidate:
+        """Turn a lone noun into a name such as "card problems", for a group that no sharper phrase fits."""
+        if candidate.text not in self._nouns:
+            return candidate
+        is_plural = candidate.text.endswith("s") and not candidate.text.endswith("ss")
+        text = f"problems with {candidate.text}" if is_plural else f"{candidate.text} problems"
+        return replace(candidate, text=text, is_quoted=False)
+
+    def _rank(self, groups: Sequence[Ints], shortlists: list[list[Candidate]]) -> list[list[Candidate]]:
+        """Judge each group's shortlist against all the groups, and sort it."""
         texts = sorted({candidate.text for shortlist in shortlists for candidate in shortlist})
         if not texts:
             return shortlists
@@ -67,7 +93,7 @@ class Namer:
             rankings.append(sorted(judged, key=lambda candidate: -candidate.merit))
         return rankings
 
-    def _shortlist(self, members: Ints, longest: int | None) -> list[Candidate]:
+    def _shortlist(self, members: Ints, longest: int) -> list[Candidate]:
         """Return the phrases that are most strongly associated with the group, each in its commonest whole wording."""
         from nltk.metrics import BigramAssocMeasures
 
@@ -79,7 +105,7 @@ class Namer:
             uses.update({phrase.meaning for phrase in self._phrases[member]})
             for phrase in self._phrases[member]:
                 writers[phrase.meaning].add(self._sample.review_ids[member])
-                if phrase.wholeness and (longest is None or len(phrase.text.split()) <= longest):
+                if phrase.wholeness and len(phrase.text.split()) <= longest:
                     wordings[phrase.meaning][phrase.text] += phrase.wholeness
 
         # Dice's measure takes the group and the phrase as a collocation. Of equals, the more central come first.
@@ -99,6 +125,14 @@ class Namer:
         ]
 
 
+def _nouns(phrases: Sequence[Phrase]) -> set[str]:
+    """Return the words that often stand whole after an article. An adjective there has a noun after it."""
+    whole_words = [phrase for phrase in phrases if phrase.wholeness and " " not in phrase.text]
+    uses = Counter(phrase.text for phrase in whole_words)
+    after_article = Counter(phrase.text for phrase in whole_words if phrase.follows_article)
+    return {word for word, count in after_article.items() if count >= NOUN_SHARE * uses[word]}
+
+
 def _commonest(wordings: dict[str, float]) -> str:
     """Return the wording that is used most. Of equals, the shortest."""
     return min(wordings, key=lambda text: (-wordings[text], len(text), text))
@@ -111,9 +145,11 @@ def _judged(candidate: Candidate, likeness_to_groups: Floats, group: int) -> Can
     merit = likeness - RIVAL_WEIGHT * rival + USE_WEIGHT * candidate.use
     if " " not in candidate.text:
         merit -= LONE_WORD_PENALTY
+    if not candidate.is_quoted:
+        merit -= BROAD_NAME_PENALTY
     if candidate.meaning.is_fault:
         merit += FAULT_BONUS
-    return Candidate(candidate.text, candidate.meaning, candidate.use, likeness, merit)
+    return replace(candidate, likeness=likeness, merit=merit)
 
 
 def describe(ranking: Sequence[Candidate]) -> str | None:
@@ -121,7 +157,7 @@ def describe(ranking: Sequence[Candidate]) -> str | None:
     chosen: list[str] = []
     stems: set[str] = set()
     for candidate in ranking:
-        if " " in candidate.text and not candidate.meaning.stems <= stems:
+        if candidate.is_quoted and " " in candidate.text and not candidate.meaning.stems <= stems:
             chosen.append(candidate.text)
             stems |= candidate.meaning.stems
     if not chosen:

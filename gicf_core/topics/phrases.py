@@ -65,6 +65,8 @@ class Phrase:
     meaning: Meaning
     wholeness: float
     """From 0, if it was cut from a longer phrase, to 1, if it ended the clause."""
+    follows_article: bool
+    """Whether a word such as "the" or "my" stood before it, as one does before a noun."""
 
 
 def phrases_in(clause: str, ignored: Collection[str], stem: Stemmer) -> Iterator[Phrase]:
@@ -92,6 +94,8 @@ def _stretches(clause: str, ignored: Collection[str]) -> Iterator[list[str]]:
 def _can_begin(words: list[str], first: int) -> bool:
     """Say whether a name can begin at this word without losing a negation that stands before it."""
     grammar = _grammar()
+    if words[first] == "don’t":  # It gives advice, as in "don't update", more often than it names a fault.
+        return False
     if words[first] == "not":  # "Not working" can stand alone, and "not load" cannot.
         return first + 1 < len(words) and words[first + 1].endswith(_PARTICIPLE_ENDINGS)
     if words[first] in grammar["negations"] | grammar["openers"]:
@@ -103,6 +107,7 @@ def _can_begin(words: list[str], first: int) -> bool:
 def _phrases_from(words: list[str], first: int, stem: Stemmer) -> Iterator[Phrase]:
     """Yield the phrases that begin at one word, shortest first."""
     grammar = _grammar()
+    follows_article = first > 0 and words[first - 1] in grammar["articles"]
     kept: list[str] = []
     for last in range(first, len(words)):
         word = words[last]
@@ -113,9 +118,10 @@ def _phrases_from(words: list[str], first: int, stem: Stemmer) -> Iterator[Phras
         kept.append(word)
         ends_verb = word in grammar["particles"] and len(kept) > 1 and tells(kept[-2])
         stems = frozenset(stem(each) for each in kept if tells(each))
-        if stems and (tells(word) or ends_verb or word in grammar["closers"]):
+        is_enough = len(kept) > 1 or word not in grammar["never_alone"]
+        if stems and is_enough and (tells(word) or ends_verb or word in grammar["closers"]):
             is_fault = not (grammar["negations"] | grammar["openers"]).isdisjoint(kept)
-            yield Phrase(" ".join(kept), Meaning(stems, is_fault), _wholeness(words, last))
+            yield Phrase(" ".join(kept), Meaning(stems, is_fault), _wholeness(words, last), follows_article)
 
 
 def _wholeness(words: list[str], last: int) -> float:

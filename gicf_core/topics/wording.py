@@ -21,8 +21,8 @@ from gicf_core.topics.reviews import Complaints
 BRAND_SHARE, FEWEST_BRAND_USES, CAPITAL_SHARE = 0.004, 10, 0.15
 """A brand has at least this share and number of uses, one to a review, and this share of them have a capital."""
 THING_SHARE, POINTED_SHARE = 0.03, 0.15
-"""The reviewed thing is in this share of the clauses, and this share of its uses point at it, as "this hotel" does.
-These five were chosen by reading the words that they pick in reviews of apps and electronics."""
+"""The reviewed thing has this share of uses. "This hotel" points at it: so does this share of its uses, or of all such
+phrases. These five were chosen by reading the words that they pick in reviews of apps and electronics."""
 _WORD = re.compile(r"[^\W_]+(?:’\w+)?")
 _POINTED_AT = re.compile(r"\b(?:this|these|worst|best) ([^\W_]+)")
 _ASCII_PUNCTUATION = re.compile(r"([!-/:-@[-^`{-~])")
@@ -70,9 +70,10 @@ def find_ignored(complaints: Complaints) -> list[str]:
     by_review = {(review_id, word) for text, review_id in complaints.items() for word in words_of(text) if tells(word)}
     uses = Counter(word for _, word in by_review)
     common = {word for word, count in uses.items() if count >= max(FEWEST_BRAND_USES, BRAND_SHARE * len(complaints))}
-    pointed = Counter(word for text in complaints for word in _POINTED_AT.findall(text.lower()))
+    pointed = Counter(word for text in complaints for word in _POINTED_AT.findall(text.lower()) if tells(word))
     frequent = {word for word in common if uses[word] >= THING_SHARE * len(complaints)}
-    things = {word for word in frequent if pointed[word] >= POINTED_SHARE * uses[word]}
+    things = {word for word in frequent if pointed[word] >= POINTED_SHARE * min(uses[word], pointed.total())}
+    things |= {thing + ending for thing in things for ending in ("s", "ing")} & common
     codes = {word for word in common if re.fullmatch(r"[a-z]+\d\d+", word)}  # Such as the model "x200".
     return sorted(_brands(complaints, common) | things | codes)
 
