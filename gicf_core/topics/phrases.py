@@ -111,7 +111,7 @@ def _phrases_from(words: list[str], first: int, stem: Stemmer) -> Iterator[Phras
     kept: list[str] = []
     for last in range(first, len(words)):
         word = words[last]
-        if word in grammar["persons"] or word[0].isdigit() or len(kept) == LONGEST_PHRASE:
+        if word in grammar["persons"] or word[0].isdigit() or word in kept or len(kept) == LONGEST_PHRASE:
             return
         if word in grammar["dropped"]:
             continue

@@ -72,7 +72,8 @@ def find_ignored(complaints: Complaints) -> list[str]:
     common = {word for word, count in uses.items() if count >= max(FEWEST_BRAND_USES, BRAND_SHARE * len(complaints))}
     pointed = Counter(word for text in complaints for word in _POINTED_AT.findall(text.lower()) if tells(word))
     frequent = {word for word in common if uses[word] >= THING_SHARE * len(complaints)}
-    things = {word for word in frequent if pointed[word] >= POINTED_SHARE * min(uses[word], pointed.total())}
+    things = {word for word in frequent if pointed[word] >= POINTED_SHARE * uses[word]}
+    things |= {word for word in frequent if pointed[word] >= max(FEWEST_BRAND_USES, POINTED_SHARE * pointed.total())}
     things |= {thing + ending for thing in things for ending in ("s", "ing")} & common
     codes = {word for word in common if re.fullmatch(r"[a-z]+\d\d+", word)}  # Such as the model "x200".
     return sorted(_brands(complaints, common) | things | codes)
