@@ -33,15 +33,16 @@ class Definitions:
     """A catalogue's topics as vectors. It holds only arrays, and so travels to executors."""
 
     def __init__(self, catalogue: Catalogue, encoder: Encoder) -> None:
-        mask = masker(catalogue.ignore)
+        mask = masker(catalogue.ignore)  # Takes brands and other ignored words out of a text.
         defined = [_vector_and_floor(topic, mask, encoder) for topic in catalogue.topics]
         self.vectors = np.stack([vector for vector, _ in defined])
         self._floors = np.array([floor for _, floor in defined], np.float32)
         if isinstance(encoder, WordBagEncoder):
             self._floors *= BAG_FLOOR_FACTOR
+        # The topics' rivals: the catalogue's groups without a subject, and bare verdicts such as "Avoid it."
         without_subject = [[mask(text) for text in group] for group in catalogue.no_topic if group]
-        self._verdicts = means(encoder, [*without_subject, *VERDICTS])
-        self._verdict_margins = np.repeat([NO_TOPIC_MARGIN, VERDICT_MARGIN], [len(without_subject), len(VERDICTS)])
+        self._rivals = means(encoder, [*without_subject, *VERDICTS])
+        self._rival_margins = np.repeat([NO_TOPIC_MARGIN, VERDICT_MARGIN], [len(without_subject), len(VERDICTS)])
         self._counter_examples = {
             number: embed(encoder, [mask(text) for text in topic.counter_examples])
             for number, topic in enumerate(catalogue.topics)
@@ -51,8 +52,8 @@ class Definitions:
     def fits(self, clauses: Floats) -> Floats:
         """Return, for each clause's vector and each topic, by how much their cosine exceeds the least that would do."""
         similarity = clauses @ self.vectors.T
-        verdict_floors = (clauses @ self._verdicts.T - self._verdict_margins).max(axis=1, keepdims=True)
-        fits: Floats = similarity - np.maximum(self._floors, verdict_floors)
+        rival_floors = (clauses @ self._rivals.T - self._rival_margins).max(axis=1, keepdims=True)
+        fits: Floats = similarity - np.maximum(self._floors, rival_floors)
         for number, counter_examples in self._counter_examples.items():
             is_ruled_out = (clauses @ counter_examples.T).max(axis=1) >= similarity[:, number]
             fits[is_ruled_out, number] = NO_FIT

@@ -1,6 +1,8 @@
 """A Spark Connect server whose Python lacks gicf, and for which the client's folder is hidden by a mount."""
 
 import shutil
+import time
+from contextlib import suppress
 from pathlib import Path
 
 import pyspark
@@ -24,6 +26,7 @@ def client(processes, private, delta_conf, python_without_gicf, nights):
         "spark.connect.grpc.binding.address": "127.0.0.1",
         "spark.connect.grpc.binding.port": port,
         "spark.driver.extraClassPath": processes.jars("delta"),
+        "spark.local.dir": processes.folder / "scratch",
         "spark.ui.enabled": "false",
     }
     server = [SPARK_HOME / "bin/spark-submit", "--master", "local[2]"]
@@ -70,3 +73,26 @@ def test_scores_become_topics(client, private, tiny_encoder):
 
     assert {topic["name"] for topic in found["topics"]} == {"battery", "noise"}
     assert client.sql("select count(*) from clauses_mentions") == [[clauses]]
+
+
+def test_a_server_without_encryption_keeps_no_text_in_its_scratch_files(client, processes):
+    shuffling = """
+shuffled = spark.range(4, numPartitions=2).selectExpr("id", "concat('{}', id) as text").repartition(2, "id")
+result = len(shuffled.collect())"""
+
+    def holds(text):
+        for file in (processes.folder / "scratch").rglob("shuffle_*.data"):
+            with suppress(FileNotFoundError):
+                if text.encode() in file.read_bytes():
+                    return True
+        return False
+
+    client.python('spark.conf.set("spark.sql.shuffleDependency.fileCleanup.enabled", "false")')
+    assert client.python(shuffling.format("Kept before")) == 4
+    assert holds("Kept before")
+
+    client.python("from gicf_jobs.spark import session")
+    client.python("session.start_spark(session.SparkSettings().with_encrypted_scratch())")
+    assert client.python(shuffling.format("Gone after")) == 4
+    time.sleep(2)  # Spark deletes them in the background.
+    assert not holds("Gone after")

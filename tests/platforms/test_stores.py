@@ -4,7 +4,6 @@ The catalogs are Delta in the session's catalog on this Spark, and Iceberg on Sp
 """
 
 import json
-import runpy
 import shutil
 from itertools import count
 from pathlib import Path
@@ -117,8 +116,8 @@ def in_catalog(*values):
 def store(request, tmp_path, paper_model, monkeypatch):
     place, job = request.param
     if place in ("folder", "toy"):
-        toy = runpy.run_path(str(Path(__file__).with_name("toy_store.py")))["ToyStore"]
-        monkeypatch.setattr(kinds, "KINDS", [toy, *kinds.KINDS])
+        monkeypatch.syspath_prepend(Path(__file__).parent)
+        monkeypatch.setattr(kinds, "KINDS", ["toy_store:ToyStore", *kinds.KINDS])
         output = f"toy:{tmp_path / 'scores'}" if place == "toy" else tmp_path / "scores"
         driver = ThisProcess(request.getfixturevalue("gicf"), request.getfixturevalue("spark"))
         return Store(driver, job, output, tmp_path, "scores", tmp_path, paper_model)
@@ -277,3 +276,17 @@ def test_a_stored_catalog_table_is_still_up_to_date(delta, nights, opinion_model
     pq.write_table(pq.read_table(nights.first)[:3], source := tmp_path / "reviews.parquet")
     result = delta(*nights.rescoring(source, "table:stored"))
     assert (result["reviews_reused"], result["reviews_scored"]) == (3, 0)
+
+
+@pytest.mark.parametrize(("kind", "table"), [("delta", "growing"), ("iceberg", "lake.pinned.growing")])
+@pytest.mark.platform
+def test_a_source_table_is_read_at_one_version(kind, table, request):
+    driver = request.getfixturevalue(kind)
+    driver.sql(f"create table {table} using {kind} as select 'a' as review_id, 'Good' as text")
+    reading = f"""
+from gicf_jobs.sources.formats.spark_tables import SparkTable
+from gicf_jobs.sources.formats.table_versions import at_current_version
+pinned = at_current_version(SparkTable("table:{table}", None, "{table}", {{}}), spark.table("{table}"))
+spark.sql("insert into {table} values ('b', 'Late')")
+result = [pinned.count(), spark.table("{table}").count()]"""
+    assert driver.python(reading) == [1, 2]

@@ -3,8 +3,8 @@
 A generated id, such as `may.csv:12`, is a place in a file, and means another review once a line is added or deleted.
 So a source recognises such a review by its erasure key, a hash of its content. This output pairs the two.
 
-An earlier release stored no keys. In its work folders `forget` logs a hash of each review's `review_hash`, and the
-next run logs the key of the review that has it.
+A lone table of scores has no keys, nor has an earlier release's work folder. There `forget` logs a hash of each
+review's `review_hash`, and the next run logs the key of the review that has it.
 """
 
 from pyspark.sql import DataFrame, SparkSession
@@ -18,12 +18,10 @@ from gicf_jobs.pipeline.folders import TABLE_FOLDERS, sweep_children
 from gicf_jobs.sources.reviews import take_in
 from gicf_jobs.sources.source import Source
 from gicf_jobs.stores.frames import rows_of_reviews
-from gicf_jobs.stores.removals import FolderRemovalLog
+from gicf_jobs.stores.removals import STAND_IN_KEY, FolderRemovalLog, RemovalLog
 
 JOB = FOLDER = "erasure_keys"
 SCHEMA = "review_id string, erasure_key string"
-_STAND_IN_KEY = "sha2(review_hash, 256)"
-"""SQL for what is logged where there are no keys. It changes with the kept columns, so it serves only for a while."""
 
 KeysById = dict[str, str]
 
@@ -76,24 +74,32 @@ def log_erasures(spark: SparkSession, workdir: Location, ids: frozenset[str], ke
     FolderRemovalLog(workdir).record_erasures(spark, ids, pairs)
 
 
-def replace_stand_in_keys(context: Context, log: FolderRemovalLog) -> Source | None:
-    """Log the real key of each review that was erased under a stand-in, and return the source without those reviews."""
+def source_without_erased(context: Context, log: RemovalLog) -> Source | None:
+    """Return the run's source, also without any review that was erased while the work folder had no keys."""
     source = context.source
     if source is None or not source.request.erased or _keys_output(context.workdir):
         return source
-    reviews = take_in(context.spark, source)
+    return replace_stand_in_keys(context.spark, source, log)
+
+
+def replace_stand_in_keys(spark: SparkSession, source: Source, log: RemovalLog) -> Source:
+    """Log the real key of each review that was erased under a stand-in, and return the source without those reviews."""
+    reviews = take_in(spark, source)
     if not reviews.generated_ids:
         return source
-    erased = reviews.accepted.where(F.expr(_STAND_IN_KEY).isin(list(source.request.erased)))
+    erased = reviews.accepted.where(F.expr(STAND_IN_KEY).isin(list(source.request.erased)))
     pairs = reviews.erasure_keys.join(erased, "review_id", "left_semi")
     keys = {row["review_id"]: row["erasure_key"] for row in pairs.collect()}
     if keys:
-        log.record_erasures(context.spark, frozenset(keys), context.spark.createDataFrame(list(keys.items()), SCHEMA))
+        log.record_erasures(spark, frozenset(keys), spark.createDataFrame(list(keys.items()), SCHEMA))
     return source.without_erased(source.request.erased | log.erased_hashes())
 
 
 def _keys_output(workdir: Location) -> Output | None:
-    """The work folder's output of keys, unless its scores have other ids, as when a run died between the two."""
+    """The work folder's output of keys, unless its scores were made from another version of the source.
+
+    The same generated id may then mean another review in each, as when a run died between writing the two.
+    """
     keys = Output.read(workdir / FOLDER)
     scores = Output.read(workdir / TABLE_FOLDERS["sentence"])
     if keys and scores and keys.inputs.get("source") != scores.inputs.get("source"):
@@ -115,4 +121,4 @@ def _stand_in_keys(spark: SparkSession, workdir: Location) -> DataFrame | None:
         return None
     files = [file.for_spark_reader for file in scores.files_in()]
     rows = spark.read.schema("review_id string, review_hash string").parquet(*files)
-    return rows.selectExpr("review_id", f"{_STAND_IN_KEY} as erasure_key")
+    return rows.selectExpr("review_id", f"{STAND_IN_KEY} as erasure_key")

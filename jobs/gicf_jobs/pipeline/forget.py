@@ -37,7 +37,7 @@ from gicf_jobs.tracking.runs import Result, track
 OTHER_COPIES = (
     "the source, though `gicf run` leaves these reviews out of this work folder from now on",
     "models in MLflow, or copied elsewhere, whose vocabulary may list a word of these reviews",
-    "tables, topics and reports outside this folder, and tables of `gicf rescore`: give each to `gicf forget`",
+    "tables, topics and reports outside this folder: give each to `gicf forget`",
     "backups, snapshots, trash and object versions of the storage",
 )
 _JOBS_CHANGED_IN_PLACE = ("prepare", "train", "score", "topics", erasure_keys.JOB)

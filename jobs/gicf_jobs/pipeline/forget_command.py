@@ -1,13 +1,18 @@
 """`gicf forget`, whose `--output` is a work folder, a folder of topics or a table of scores."""
 
+from contextlib import suppress
+
+from gicf_core.errors import InputError
 from gicf_jobs.base import console
 from gicf_jobs.base.outputs import Output
 from gicf_jobs.base.storage import Location
 from gicf_jobs.config import Settings
+from gicf_jobs.pipeline.folders import TABLE_FOLDERS, TOPICS_FOLDER
 from gicf_jobs.pipeline.forget import forget_in_work_folder, is_work_folder, readmit_to_work_folder
 from gicf_jobs.rescoring import forget as forget_in_store
 from gicf_jobs.rescoring.ids import IdList
 from gicf_jobs.spark.access import spark_for
+from gicf_jobs.stores.kinds import open_store
 from gicf_jobs.topics.erasing import count_reviews_in_topics, forget_in_topics
 from gicf_jobs.tracking.runs import Result, track
 
@@ -16,19 +21,45 @@ TOPICS_OTHER_COPIES = (
     "reports, until they are made again, and copies of topics.yaml or to_label.csv",
     "backups, snapshots, trash and object versions of the storage",
 )
+_PARTS_OF_A_RUN = (*TABLE_FOLDERS.values(), TOPICS_FOLDER)
 
 
 def run(settings: Settings, ids_name: str, output: str, dry_run: bool, readmit: bool) -> Result:
     """Erase the listed reviews from `output`, or with `readmit` let them into it again."""
-    folder = Location.parse(output)
-    if is_work_folder(folder):
+    folder = _as_folder(output)
+    if folder and folder.name in _PARTS_OF_A_RUN and is_work_folder(folder.parent):
+        console.say(f"{folder} is a part of {folder.parent}, so that whole work folder is meant.")
+        folder = folder.parent
+    if folder and is_work_folder(folder):
         ids = _read_ids(settings, ids_name, folder)
+        for table in _delta_tables_in(folder, settings):
+            forget_in_store.run(settings, ids_name, str(table), dry_run, readmit)
         job = readmit_to_work_folder if readmit else forget_in_work_folder
         return job(settings, folder, ids, dry_run)
-    record = Output.read(folder) if folder.is_folder() else None
-    if record and record.job == "topics" and not readmit:
+    record = Output.read(folder) if folder else None
+    if folder and record and record.job == "topics" and not readmit:
         return _forget_in_topics_folder(settings, folder, _read_ids(settings, ids_name, folder), dry_run)
     return forget_in_store.run(settings, ids_name, output, dry_run, readmit)
+
+
+def _as_folder(output: str) -> Location | None:
+    """Return the existing folder that `output` names, or None, as for a table in a catalog."""
+    try:
+        folder = Location.parse(output)
+    except InputError:  # A kind of store may know this scheme.
+        return None
+    return folder if folder.is_folder() else None
+
+
+def _delta_tables_in(workdir: Location, settings: Settings) -> list[Location]:
+    """Return the tables that `gicf rescore` keeps anywhere below the work folder, and no one else's."""
+    folders = {entry.parent.parent for entry, _ in workdir.entries(recursive=True) if entry.parent.name == "_delta_log"}
+    ours = []
+    for folder in sorted(folders, key=str):
+        with suppress(InputError):
+            open_store(str(folder), "forget", settings.spark).check_writable()  # Raises for another's table.
+            ours.append(folder)
+    return ours
 
 
 def _read_ids(settings: Settings, ids_name: str, folder: Location) -> frozenset[str]:

@@ -85,7 +85,7 @@ def open_run(
     test = None
     if options.test_input is not None:
         test = opener(options.test_input, Request(settings.input.model_copy(update={"keep": []}), need_rating=True))
-    source = erasure_keys.replace_stand_in_keys(context, FolderRemovalLog(parent or workdir))
+    source = erasure_keys.source_without_erased(context, FolderRemovalLog(parent or workdir))
     return RunPlan(replace(context, source=source), steps, test, answers)
 
 

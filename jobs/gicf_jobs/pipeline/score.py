@@ -15,6 +15,7 @@ from gicf_jobs.base.outputs import check_apart
 from gicf_jobs.base.storage import Location
 from gicf_jobs.config import Settings
 from gicf_jobs.inference.table_scoring import ScoredRows, TableScoring, is_slow_to_score
+from gicf_jobs.pipeline.erasure_keys import replace_stand_in_keys
 from gicf_jobs.sources.formats.parquet_files import ParquetFiles
 from gicf_jobs.sources.reviews import Reviews, take_in
 from gicf_jobs.sources.rows.rejections import check_rejected
@@ -57,6 +58,8 @@ def run(
     settings = settings.model_copy(update={"spark": for_input(settings.spark, source.local_bytes())})
     start_beside_spark(settings.spark)
     with track(settings, "score", {"model": model_name, "unit": unit}, model) as run:
+        if source.request.erased:
+            source = replace_stand_in_keys(store.session(settings.spark), source, store.removals)
         with run.timed("score"):
             summary = _ScoreJob(model, source, settings, assigner).score({unit: store}, run.id, overwrite)[unit]
         run.log_dataset("scoring", source.name, summary["digest"])

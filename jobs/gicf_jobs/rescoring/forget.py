@@ -9,13 +9,14 @@ from gicf_jobs.rescoring.ids import IdList
 from gicf_jobs.spark.session import spark_progress
 from gicf_jobs.stores.frames import with_whole_ids
 from gicf_jobs.stores.kinds import open_store
+from gicf_jobs.stores.removals import STAND_IN_KEY
 from gicf_jobs.stores.store import ScoresStore
 from gicf_jobs.tracking.runs import Result, track
 
 OTHER_COPIES = (
-    "the source, though a review that has an id is kept out of this table from now on",
+    "the source, though these reviews are kept out of this table from now on",
     "work folders of `gicf run`, other tables of scores, and folders of `gicf topics`: give each to `gicf forget`",
-    "reports and tables of `gicf entities`, until they are made again, and models trained on these reviews",
+    "reports, tables of `gicf entities`, and models trained on these reviews",
     "backups, snapshots, trash and object versions of the storage, and tables derived from this one",
 )
 SHOWN_IDS = 5
@@ -44,7 +45,8 @@ def run(settings: Settings, ids_name: str, output: str, dry: bool, readmit: bool
 
     with track(settings, "forget", {"output": store.name}) as run:
         with spark_progress(spark, "forget"):
-            store.removals.record_erasures(spark, ids)  # First, so that no run which starts from now on reads them.
+            keys = store.versions(spark, ids).selectExpr("review_id", f"{STAND_IN_KEY} as erasure_key")
+            store.removals.record_erasures(spark, ids, keys)  # First, so that no later run reads them.
             counts |= store.erase_reviews(spark, ids, run.id)
         run.log_metrics(counts)
     console.say(f"Erased {found} from {store.name} and its history.")

@@ -30,6 +30,8 @@ from gicf_jobs.stores.parquet_files import PARALLEL_READS, read_files, whole_fil
 
 REMOVED_FOLDER = "_removed"
 ID_HASH = "sha2(review_id, 256)"
+STAND_IN_KEY = "sha2(review_hash, 256)"
+"""SQL for a stored review's content hash, for want of its erasure key. It changes with the kept columns."""
 LOG_SCHEMA = "id_hash string, removed_at timestamp, erased boolean, content_hash string, readmitted boolean"
 """Rows that an earlier release wrote lack the last two columns."""
 

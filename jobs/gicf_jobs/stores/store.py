@@ -1,6 +1,6 @@
 """`ScoresStore`, the one interface through which every job reads, replaces and erases scores.
 
-To add a kind of store, subclass it in a new file, write its seven abstract members, and add it to `kinds.KINDS`.
+To add a kind of store, subclass it in a new file, write its seven abstract members, and name it first in `kinds.KINDS`.
 The other methods have defaults that work for any store. `tests/platforms/toy_store.py` is a whole example.
 """
 

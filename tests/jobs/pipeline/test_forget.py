@@ -4,8 +4,10 @@ import json
 import shutil
 import zipfile
 
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from deltalake import write_deltalake
 
 from gicf_core import SentimentModel
 from gicf_jobs.base.storage import Location
@@ -95,3 +97,17 @@ def test_a_review_without_an_id_stays_out_of_an_earlier_releases_work_folder(gic
     gicf("prepare", *options, "--workdir", workdir, "--input", tmp_path / "reviews.jsonl")
     assert places_of_secret(workdir) == set()
     assert pq.read_table(workdir / "prepared" / "_rejected")["reason"].to_pylist() == ["erased"]
+
+
+def test_naming_a_work_folders_scores_erases_from_all_of_it_and_from_a_table_inside(gicf, finished, tmp_path):
+    workdir = shutil.copytree(finished[0] / "work", tmp_path / "work")
+    (review_id,) = id_of_secret(workdir)
+    (tmp_path / "one.jsonl").write_text(json.dumps({"review_id": review_id, "text": PRIVATE}))
+    rescoring = ["--input", tmp_path / "one.jsonl", "--output", workdir / "table", "--mode", "arrivals"]
+    gicf("rescore", "--model", workdir / "model", *rescoring)
+    write_deltalake(workdir / "mine", pa.table({"review_id": [review_id], "note": [SECRET]}))
+    assert "table" in places_of_secret(workdir)
+
+    (tmp_path / "ids.txt").write_text(review_id)
+    gicf("forget", "--ids", tmp_path / "ids.txt", "--output", workdir / "scores")
+    assert places_of_secret(workdir) == {"mine"}

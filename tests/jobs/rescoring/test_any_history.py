@@ -1,10 +1,12 @@
 """After any edits, erasures, replays and changes of model or columns, the table equals a scoring from scratch.
 
-All of its rows then come from one model, and no file under it holds an erased text.
+All of its rows then come from one model, and no file under it or in MLflow holds an erased text.
 """
 
+import os
 import random
 from datetime import datetime
+from pathlib import Path
 
 import pyarrow.parquet as pq
 import pytest
@@ -38,6 +40,11 @@ NAMES = {"--id-col": ["review_id", "key"], "--text-col": ["text", "opinion"], "-
 def secret(key):
     """A word that only this review has."""
     return f"Zyzzyva{key}"
+
+
+def tracking_folder():
+    """Where the tests' MLflow store and its artifacts lie."""
+    return os.path.dirname(os.environ["MLFLOW_TRACKING_URI"].removeprefix("sqlite:///"))
 
 
 def signed(key, text):
@@ -97,6 +104,8 @@ def check_history(warehouse, models, history):
         warehouse.assert_holds(reviews, models[model])
         assert {row["model_id"] for row in warehouse.rows()} == {result["model_id"]}
         assert [warehouse.files_holding(secret(key)) for key in erased] == [[]] * len(erased)
+        logged = [file for file in Path(tracking_folder()).rglob("*") if file.is_file()]
+        assert logged and not [file for file in logged if b"Zyzzyva" in file.read_bytes()]
         recipe, recorded = (model, keep), names
         if compact:
             warehouse.delta().optimize.compact()

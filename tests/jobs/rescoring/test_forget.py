@@ -118,3 +118,16 @@ def test_without_a_record_no_other_column_may_have_a_claim(spark, tmp_path, cont
     (tmp_path / "ids.csv").write_text(content)
     with pytest.raises(InputError, match="could each be the id"):
         IdList.open(str(tmp_path / "ids.csv"), InputSettings(), {}).read(spark)
+
+
+def test_a_review_without_an_id_stays_out_of_a_table_of_score(gicf, paper_model, tmp_path):
+    def score(texts):
+        (tmp_path / "in.jsonl").write_text("".join(json.dumps({"text": text}) + "\n" for text in texts))
+        options = ["--model", paper_model, "--input", tmp_path / "in.jsonl", "--output", tmp_path / "scores"]
+        gicf("score", *options, "--overwrite")
+        return {row["sentence"]: row["review_id"] for row in pq.read_table(tmp_path / "scores").to_pylist()}
+
+    texts = [f"{SECRET} lives here.", "Works well.", "Too loud."]
+    (tmp_path / "ids.txt").write_text(score(texts)[texts[0]])
+    gicf("forget", "--ids", tmp_path / "ids.txt", "--output", tmp_path / "scores")
+    assert score(texts[::-1]).keys() == set(texts[1:])
