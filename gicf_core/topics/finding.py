@@ -34,6 +34,8 @@ LEAST_NAME_LIKENESS = (0.45, 0.62)
 """Nor is it if no phrase of its clauses comes this near to its middle."""
 MOST_VERDICT_LIKENESS = 0.6
 """A cluster that is more like a group of bare verdicts is one itself."""
+LEAST_KEPT_SHARE = 0.4
+"""The clearest clusters, up to this share, always stay, since each encoder's cosines have their own scale."""
 NAME_PULL = 0.5
 """How much a name counts, beside its cluster's middle, when the examples are chosen."""
 NO_TOPIC_EXAMPLES = 10
@@ -52,8 +54,8 @@ def find_topics(sample: Sample, count: int | None = None, taken_ids: Collection[
     clusters = cluster(sample.smoothed(), _cluster_count(len(sample.texts), count))
     clusters = [members for members in clusters if len(members) >= FEWEST_MEMBERS]
     clarity = _clarities(sample, namer, clusters)
-    # To meet a count, the clearest of the vague clusters stay.
-    least_clarity = min([0.0, *sorted(clarity, reverse=True)[: count or 0]])
+    named = sorted((own for own in clarity if own > -math.inf), reverse=True)
+    least_clarity = min([0.0, *named[: max(count or 0, math.ceil(LEAST_KEPT_SHARE * len(named)))]])
     clear = [members for members, own in zip(clusters, clarity, strict=True) if own >= least_clarity]
     vague = [members for members, own in zip(clusters, clarity, strict=True) if own < least_clarity]
     clear += _scattered_problems(sample, namer, clear)
@@ -97,9 +99,11 @@ def _clarities(sample: Sample, namer: Namer, clusters: list[Ints]) -> list[float
 
 def _clarity(sample: Sample, members: Ints, names: Sequence[Candidate], verdicts: Floats) -> float:
     """Return by how much a cluster passes the closest of three tests of being about one thing. Below 0, it fails."""
+    if not names:
+        return -math.inf
     middle = sample.middle(members)
     tightness = float((sample.vectors[members] @ middle).mean())
-    name_likeness = max((name.likeness for name in names), default=0.0)
+    name_likeness = max(name.likeness for name in names)
     verdict_likeness = float((verdicts @ middle).max())
     size = len(sample.texts)
     return min(
