@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from gicf_core.encoders import Encoder
 from gicf_core.errors import InputError
 from gicf_core.languages import MULTILINGUAL_ENCODER, is_mixed, language_shares, seems_english
+from gicf_core.text.columns import as_column
 from gicf_core.topics.catalogue import MOST_TOPICS, Catalogue, Topic
 from gicf_core.topics.definitions import Definitions
 from gicf_core.topics.finding import FEWEST_CLAUSES, find_topics
@@ -55,7 +56,7 @@ def new_topics(known: Catalogue, unassigned: Complaints, all_complaints: int, lo
     if not candidates:
         return []
     definitions = Definitions(known.model_copy(update={"topics": candidates}), encoder)
-    close_counts = (definitions.fits(sample.vectors) >= NEW_FIT).sum(axis=0)
+    close_counts = (definitions.fits(as_column(sample.masked), sample.vectors) >= NEW_FIT).sum(axis=0)
     likeness_to_known = (definitions.vectors @ Definitions(known, encoder).vectors.T).max(axis=1)
     is_new = (close_counts >= max(FEWEST_NEW_CLAUSES, NEW_SHARE * all_complaints)) & (
         likeness_to_known < KNOWN_LIKENESS

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from gicf_core.text.columns import as_column
 from gicf_core.topics.catalogue import Catalogue
 from gicf_core.topics.choosing import Encoders, encoded, encoders_for
 from gicf_core.topics.definitions import Definitions
@@ -29,7 +30,7 @@ def completed(given: Catalogue, clauses: ReviewClauses, load: Encoders) -> Catal
 def _with_examples(catalogue: Catalogue, sample: Sample) -> Catalogue:
     """Give each topic that has no examples those of its clauses which together come nearest to its wording."""
     definitions = Definitions(catalogue, sample.encoder)
-    fits = definitions.fits(sample.vectors)
+    fits = definitions.fits(as_column(sample.masked), sample.vectors)
     topics = []
     for number, topic in enumerate(catalogue.topics):
         members = np.flatnonzero((fits.argmax(axis=1) == number) & (fits[:, number] >= 0))

@@ -6,13 +6,15 @@ The numbers here were chosen on the sets of benchmarks/problems.py.
 from collections.abc import Callable
 
 import numpy as np
+import pyarrow as pa
 
 from gicf_core.arrays import Floats, unit
 from gicf_core.encoders import Encoder
 from gicf_core.encoders.word_bag import WordBagEncoder
+from gicf_core.requests import matches
 from gicf_core.topics.catalogue import Catalogue, Topic
 from gicf_core.topics.vectors import VERDICTS, embed, means
-from gicf_core.topics.wording import masker
+from gicf_core.topics.wording import has_subject, masker, tells, words_of
 
 EXAMPLES_PER_WORDING = 10
 """So many examples weigh as much as a topic's name and description together."""
@@ -25,6 +27,11 @@ BAG_FLOOR_FACTOR = 1.1
 """A bag of words finds any two clauses more alike than its teacher does."""
 NO_TOPIC_MARGIN, VERDICT_MARGIN = 0.0, 0.1
 """A clause fits no topic if it is this much nearer to a group under `no_topic`, or to one of the bare verdicts."""
+OWN_WORD_BONUS, NO_OWN_WORD_PENALTY = 0.035, 0.025
+"""What a clause's fit gains if it has a word of a topic's name or description, or loses if not. A topic that is mostly
+defined by its examples has neither."""
+SHORTEST_STEM, ENDING_LETTERS = 4, 2
+"""A word is also known with another ending, as "batteries" is for "battery"."""
 NO_FIT = -1.0
 """The fit of a clause that has no subject, or that a counter-example rules out."""
 
@@ -43,21 +50,35 @@ class Definitions:
         without_subject = [[mask(text) for text in group] for group in catalogue.no_topic if group]
         self._rivals = means(encoder, [*without_subject, *VERDICTS])
         self._rival_margins = np.repeat([NO_TOPIC_MARGIN, VERDICT_MARGIN], [len(without_subject), len(VERDICTS)])
+        self._own_words = {
+            number: _pattern_of_words(topic.wording)
+            for number, topic in enumerate(catalogue.topics)
+            if len(topic.examples) < EXAMPLES_PER_WORDING and any(map(has_subject, topic.wording))
+        }
         self._counter_examples = {
             number: embed(encoder, [mask(text) for text in topic.counter_examples])
             for number, topic in enumerate(catalogue.topics)
             if topic.counter_examples
         }
 
-    def fits(self, clauses: Floats) -> Floats:
-        """Return, for each clause's vector and each topic, by how much their cosine exceeds the least that would do."""
+    def fits(self, texts: pa.Array, clauses: Floats) -> Floats:
+        """Return, for each clause (its text and its vector) and each topic, by how much it fits more than it must."""
         similarity = clauses @ self.vectors.T
         rival_floors = (clauses @ self._rivals.T - self._rival_margins).max(axis=1, keepdims=True)
         fits: Floats = similarity - np.maximum(self._floors, rival_floors)
+        for number, pattern in self._own_words.items():
+            fits[:, number] += np.where(matches(texts, pattern), OWN_WORD_BONUS, -NO_OWN_WORD_PENALTY)
         for number, counter_examples in self._counter_examples.items():
             is_ruled_out = (clauses @ counter_examples.T).max(axis=1) >= similarity[:, number]
             fits[is_ruled_out, number] = NO_FIT
         return fits
+
+
+def _pattern_of_words(texts: list[str]) -> str:
+    """Return a pattern for the start of any of the texts' telling words."""
+    words = {word for text in texts for word in words_of(text) if tells(word)}
+    stems = sorted({word[: max(SHORTEST_STEM, len(word) - ENDING_LETTERS)] for word in words})
+    return rf"(?:^|\PL)(?:{'|'.join(stems)})"
 
 
 def _vector_and_floor(topic: Topic, mask: Callable[[str], str], encoder: Encoder) -> tuple[Floats, float]:

@@ -74,7 +74,8 @@ class EvidenceReader:
         fits = np.full((len(masked), self._topic_count), NO_FIT, np.float32)
         for reader in np.unique(readers[has_subject]):
             is_own = has_subject & (readers == reader)
-            own_vectors = embed(load_encoder(reader), masked.filter(is_own))
+            own_texts = masked.filter(is_own)
+            own_vectors = embed(load_encoder(reader), own_texts)
             vectors[is_own, self._block_edges[reader] : self._block_edges[reader + 1]] = own_vectors
-            fits[is_own] = self._definitions[reader].fits(own_vectors)
+            fits[is_own] = self._definitions[reader].fits(own_texts, own_vectors)
         return Evidence(clauses, vectors, fits)
