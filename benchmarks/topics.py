@@ -1,36 +1,39 @@
-"""Rebuild the figures of docs/topics.md: python benchmarks/topics.py --data DATA --model M --fast F --work DIR
+"""Rebuild the other figures of docs/topics.md: python benchmarks/topics.py --data DATA --work DIR
 
-M and F are the `apps` and `amazon-fast` models that benchmarks/accuracy.py left in its work folder.
 The peer needs `pip install bertopic`.
 """
 
 from __future__ import annotations
 
 import argparse
+from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import cache, partial
 from pathlib import Path
+from string import ascii_lowercase
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from harness import DOCS, Cells, Results, gicf, gicf_here, measure_and_fill, table
 from problems import Remembering
-from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score
+from sklearn.metrics import normalized_mutual_info_score
 
-from gicf_core import SentimentModel
 from gicf_core.encoders import TOPICS_PART, Runtime, load_encoder, part_of
+from gicf_core.text.splitting import Splitter
+from gicf_core.text.tokens import tokeniser
 from gicf_core.topics import choosing
 from gicf_core.topics.catalogue import Catalogue, Topic
 from gicf_core.topics.choosing import TOPIC_ENCODER
 from gicf_core.topics.completing import completed
 from gicf_core.topics.matching import Matcher
 from gicf_core.topics.reviews import Complaints, ReviewClauses
-from gicf_jobs.topics.choice import SAMPLED_CLAUSES
+from gicf_jobs.topics.distilling import distil_topics
 from gicf_jobs.topics.encoders import driver_encoder
 
 GROWTH_ROWS = (5_000, 50_000)
 COUNT = 15
+STAND_IN_REVIEWS = 2_000
 
 
 def as_complaints(texts: list[str]) -> Complaints:
@@ -45,13 +48,12 @@ def topics_of(texts: list[str], catalogue: Catalogue, encoders: list[Any]) -> An
 
 
 class Benchmark:
-    def __init__(self, data: Path, model: Path, fast: Path, work: Path) -> None:
-        self.data, self.model, self.fast, self.cells = data, model, fast, Cells(work)
+    def __init__(self, data: Path, work: Path) -> None:
+        self.data = data
+        self.cells = Cells(work)
         self.plan: dict[str, Callable[[], Any]] = {"found": self.found, "named": self.named, "bertopic": self.bertopic}
-        self.plan |= {"stand-in": self.stand_in, "apps": self.apps, "stability": self.stability} | {
-            f"growth-{rows}": partial(self.growth, rows) for rows in GROWTH_ROWS
-        }
-
+        self.plan |= {"stand-in": self.stand_in, "apps": self.apps}
+        self.plan |= {f"growth-{rows}": partial(self.growth, rows) for rows in GROWTH_ROWS}
         self.load = cache(lambda name: Remembering(driver_encoder(name)))
 
     def assigned(self, catalogue: Catalogue, texts: list[str]) -> Any:
@@ -89,8 +91,13 @@ class Benchmark:
         return float(np.mean(right))
 
     def stand_in(self) -> dict[str, float]:
-        model, figures = SentimentModel.load(self.fast), []
-        bag = load_encoder(part_of(model.files, TOPICS_PART), Runtime())
+        """The stand-in is fitted as a `fast` model's is, on sentences of Amazon's training reviews."""
+        reviews = pd.read_parquet(self.data / "amazon" / "train.parquet")["text"].head(STAND_IN_REVIEWS)
+        sentences = Splitter().split_all(reviews.tolist()).texts.to_pylist()
+        uses = Counter(" ".join(map(tokeniser("literal"), sentences)).split())
+        words = sorted(word for word, count in uses.items() if count > 1)
+        bag = load_encoder(part_of(distil_topics(sentences, words, None), TOPICS_PART), Runtime())
+        figures = []
 
         def assigned(catalogue: Catalogue, texts: list[str]) -> Any:
             return topics_of(texts, catalogue, [bag])
@@ -128,36 +135,16 @@ class Benchmark:
         }
         return {title: self.clustering(way) for title, way in ways.items()}
 
-    def scores(self) -> Path:
-        if not (folder := self.cells.folder / "apps-scores").exists():
-            options = ["--input", self.data / "apps", "--unit", "clause", "--keep", "app"]
-            gicf_here("score", "--model", self.model, *options, "--output", folder)
-        return folder
-
     def apps(self) -> dict[str, Any]:
-        return gicf_here(
-            "topics", "--scores", self.scores(), "--output", self.cells.folder / "apps-topics", "--by", "app"
-        )
-
-    def stability(self) -> dict[str, Any]:
-        """A seed only draws the sample. Measured over complaints and requests, with no topic counted as one more."""
-        rows = pd.read_parquet(self.scores())
-        texts = rows["clause"][rows["kind"].isin(["complaint", "request"])].tolist()
-        distinct = sorted(set(texts))
-
-        def assigned(seed: int, size: int) -> list[str]:
-            drawn = np.random.default_rng(seed).permutation(distinct)[:size].tolist()
-            return self.assigned(self.find(drawn, None), texts)
-
-        sizes = {"seeds": SAMPLED_CLAUSES, "halves": len(distinct) // 2}
-        agreement = {name: adjusted_rand_score(assigned(0, size), assigned(1, size)) for name, size in sizes.items()}
-        return {**agreement, "distinct": len(distinct)}
+        return gicf_here("run", "--input", self.data / "apps", "--workdir", self.cells.folder / "apps")
 
     def growth(self, rows: int) -> dict[str, Any]:
-        """Copies of the app reviews' clauses, each with an ending of its own, and the English encoder."""
-        clauses = pd.read_parquet(self.scores()).head(GROWTH_ROWS[0])
+        """Copies of the clauses that `apps` left, each with an ending of its own, and the English encoder."""
+        clauses = pd.read_parquet(self.cells.folder / "apps" / "clauses").head(GROWTH_ROWS[0])
         copies = [
-            clauses.assign(review_id=clauses["review_id"] + f"-{copy}", clause=clauses["clause"] + f" {copy}")
+            clauses.assign(
+                review_id=clauses["review_id"] + f"-{copy}", clause=clauses["clause"] + f" {ascii_lowercase[copy]}"
+            )
             for copy in range(rows // len(clauses))
         ]
         (folder := self.cells.folder / f"grown-{rows}").mkdir(exist_ok=True)
@@ -183,14 +170,10 @@ def stand_in(results: Results) -> str:
 
 
 def apps(results: Results) -> str:
-    run, stability = results["apps"], results["stability"]
+    run = results["apps"]
     rows = [[row["name"], f"{row['complaint_share']:.1%}", f"{row['star_cost']:.1f}"] for row in run["topics"][:10]]
-    return table(["Topic", "Reviews that complain", "`star_cost`"], rows) + (
-        f"\n\n{run['assigned_share']:.0%} of the complaints and requests have a topic. Of the "
-        f"{stability['distinct']:,} "
-        f"distinct ones, two seeds' samples agree at an adjusted Rand index of {stability['seeds']:.2f}, and two "
-        f"random halves at {stability['halves']:.2f}."
-    )
+    below = f"There are {len(run['topics'])} topics, for {run['assigned_share']:.0%} of the complaints and requests."
+    return table(["Topic", "Reviews that complain", "`star_cost`"], rows) + "\n\n" + below
 
 
 def growth(results: Results) -> str:
@@ -204,11 +187,11 @@ def growth(results: Results) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    for option in ("--data", "--model", "--fast", "--work"):
+    for option in ("--data", "--work"):
         parser.add_argument(option, type=Path, required=True)
     parser.add_argument("--only", nargs="+")
     given = parser.parse_args()
-    benchmark = Benchmark(given.data, given.model, given.fast, given.work)
+    benchmark = Benchmark(given.data, given.work)
     measure_and_fill(benchmark.cells, benchmark.plan, given.only, DOCS / "topics.md", (quality, stand_in, apps, growth))
 
 
