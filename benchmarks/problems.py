@@ -160,16 +160,19 @@ class MarkedSet:
         return dict(pd.DataFrame(figures).mean())
 
     def release(self, checkout: Path) -> dict[str, float]:
-        """The same with an earlier release, which takes the topics' names alone and no labels."""
+        """The same with an earlier release, which takes the topics' names alone and no labels.
+
+        It finds topics in sentences. Its starter model scores them as today's does, so they are not scored again.
+        """
         command = ["env", f"--chdir={checkout}", f"PYTHONPATH={checkout}:{checkout}/jobs", sys.executable]
-        command += ["-m", "gicf_jobs"]
-        work = self.folder / "release"
-        run_process([*command, "run", "--input", self.input, "--workdir", work, "--json"])
+        command += ["-m", "gicf_jobs", "topics", "--scores", self.folder / "work" / "scores", "--json"]
+        found = self.folder / "release-found"
+        run_process([*command, "--output", found])
         names = self.folder / "names.json"
         names.write_text(json.dumps({"topics": self.names}))
         named = self.folder / "release-named"
-        run_process([*command, "topics", "--scores", work / "scores", "--topics", names, "--output", named, "--json"])
-        return {"found": found_f1(self._marks(work / "topics"), self.truth), **self._named_figures(named)}
+        run_process([*command, "--topics", names, "--output", named])
+        return {"found": found_f1(self._marks(found), self.truth), **self._named_figures(named)}
 
     def bertopic(self) -> dict[str, float]:
         """BERTopic on gicf's complaints and requests, with the same encoder, in several of its settings."""

@@ -142,10 +142,8 @@ class Benchmark:
         """Copies of the clauses that `apps` left, each with an ending of its own, and the English encoder."""
         clauses = pd.read_parquet(self.cells.folder / "apps" / "clauses").head(GROWTH_ROWS[0])
         copies = [
-            clauses.assign(
-                review_id=clauses["review_id"] + f"-{copy}", clause=clauses["clause"] + f" {ascii_lowercase[copy]}"
-            )
-            for copy in range(rows // len(clauses))
+            clauses.assign(review_id=clauses["review_id"] + f"-{letter}", clause=clauses["clause"] + f" {letter}")
+            for letter in ascii_lowercase[: rows // len(clauses)]
         ]
         (folder := self.cells.folder / f"grown-{rows}").mkdir(exist_ok=True)
         pd.concat(copies).astype({"review_date": "datetime64[us, UTC]"}).to_parquet(
