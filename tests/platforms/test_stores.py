@@ -33,6 +33,7 @@ def iceberg(processes):
         "spark.driver.extraClassPath": processes.jars("iceberg-3.5"),
         "spark.sql.extensions": "org.apache.iceberg.spark.extensions.IcebergSparkSessionExtensions",
         "spark.sql.catalog.lake": "org.apache.iceberg.spark.SparkCatalog",
+        "spark.io.encryption.enabled": "true",  # `rescore` refuses a running Spark 3.5 that lacks it.
         "spark.sql.catalog.lake.type": "hadoop",
         "spark.sql.catalog.lake.warehouse": str(processes.folder / "iceberg"),
     }
