@@ -33,7 +33,7 @@ LEAST_TIGHTNESS = (0.45, 0.56)
 LEAST_NAME_LIKENESS = (0.45, 0.62)
 """Nor is it if no phrase of its clauses comes this near to its middle."""
 MOST_VERDICT_LIKENESS = 0.6
-"""A cluster that is more like a group of bare verdicts is one itself."""
+"""A cluster that is more like a group of bare verdicts than this, and than like any of its phrases, is one itself."""
 LEAST_KEPT_SHARE = 0.4
 """The clearest clusters, up to this share, always stay, since each encoder's cosines have their own scale."""
 NAME_PULL = 0.5
@@ -109,7 +109,7 @@ def _clarity(sample: Sample, members: Ints, names: Sequence[Candidate], verdicts
     return min(
         tightness - float(np.interp(size, SAMPLE_SIZES, LEAST_TIGHTNESS)),
         name_likeness - float(np.interp(size, SAMPLE_SIZES, LEAST_NAME_LIKENESS)),
-        MOST_VERDICT_LIKENESS - verdict_likeness,
+        max(MOST_VERDICT_LIKENESS, name_likeness) - verdict_likeness,
     )
 
 

@@ -7,6 +7,7 @@ from gicf_jobs.base import console
 from gicf_jobs.base.outputs import Output
 from gicf_jobs.base.storage import Location
 from gicf_jobs.config import Settings
+from gicf_jobs.pipeline import erasure_keys, prepare
 from gicf_jobs.pipeline.folders import TABLE_FOLDERS, TOPICS_FOLDER
 from gicf_jobs.pipeline.forget import forget_in_work_folder, is_work_folder, readmit_to_work_folder
 from gicf_jobs.rescoring import forget as forget_in_store
@@ -27,7 +28,7 @@ _PARTS_OF_A_RUN = (*TABLE_FOLDERS.values(), TOPICS_FOLDER)
 def run(settings: Settings, ids_name: str, output: str, dry_run: bool, readmit: bool) -> Result:
     """Erase the listed reviews from `output`, or with `readmit` let them into it again."""
     folder = _as_folder(output)
-    if folder and folder.name in _PARTS_OF_A_RUN and is_work_folder(folder.parent):
+    if folder and _is_part_of_a_run(folder):
         console.say(f"{folder} is a part of {folder.parent}, so that whole work folder is meant.")
         folder = folder.parent
     if folder and is_work_folder(folder):
@@ -49,6 +50,12 @@ def _as_folder(output: str) -> Location | None:
     except InputError:  # A kind of store may know this scheme.
         return None
     return folder if folder.is_folder() else None
+
+
+def _is_part_of_a_run(folder: Location) -> bool:
+    """Say whether `gicf run` wrote this folder. A user's own `--output scores` has none of a run's other outputs."""
+    siblings = [folder.parent / name for name in (prepare.FOLDER, erasure_keys.FOLDER)]
+    return folder.name in _PARTS_OF_A_RUN and any(each.is_folder() and Output.read(each) for each in siblings)
 
 
 def _delta_tables_in(workdir: Location, settings: Settings) -> list[Location]:

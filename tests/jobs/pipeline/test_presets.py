@@ -24,15 +24,16 @@ def count_words(context, draft):
 
 def toy_steps(settings):
     count = Step(job="count", folder="count", command="prepare", inputs=lambda context: {}, run=count_words)
-    method = train.TrainingMethod(reads_context=False)
-    return [prepare.step("literal"), count, pretrain.review_cnn(), embed.step(), train.step(method)]
+    method = train.TrainingMethod(reads_context=False, learns_from_cues=False)
+    return [prepare.step("paper"), count, pretrain.review_cnn(), embed.step(), train.step(method)]
 """
 
 
 def test_a_new_preset_takes_one_file_and_one_line(gicf, sample_reviews, tmp_path, monkeypatch, steps_run):
     (tmp_path / "toy_preset.py").write_text(TOY_PRESET)
     monkeypatch.syspath_prepend(tmp_path)
-    line = presets.Preset("toy", "toy_preset:toy_steps", defaults={"pretrain.steps": 200, "pretrain.workers": 1})
+    defaults = {**presets.PAPER.defaults, "pretrain.steps": 150, "pretrain.workers": 1}
+    line = presets.Preset("toy", "toy_preset:toy_steps", defaults=defaults)
     monkeypatch.setattr(presets, "PRESETS", [*presets.PRESETS, line])
 
     summary = gicf("run", "--preset", "toy", "--input", sample_reviews, "--workdir", tmp_path / "work", "--no-score")

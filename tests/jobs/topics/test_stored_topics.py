@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 import yaml
 
+from gicf_jobs.config import Settings
+from gicf_jobs.stores.reading import open_scores
 from gicf_jobs.topics.topics_file import read_catalogue
 
 STORED = Path(__file__).parents[2] / "stored" / "format2" / "workdir"
@@ -26,9 +28,15 @@ def test_the_file_opens_whole():
 
 
 def test_the_folder_still_makes_a_report(gicf, workdir):
+    # Topics know their table by its files' paths and times, which a checkout does not keep.
+    record_file = workdir / "topics" / "_gicf.json"
+    record = json.loads(record_file.read_text())
+    record["inputs"]["scores"] = open_scores(str(workdir / "scores"), Settings().spark).fingerprint
+    record_file.write_text(json.dumps(record))
+
     report = workdir / "report.html"
     gicf("report", "--scores", workdir / "scores", "--topics", workdir / "topics", "--output", report)
-    for topic in json.loads((workdir / "topics" / "_gicf.json").read_text())["summary"]["topics"]:
+    for topic in record["summary"]["topics"]:
         assert topic["name"] in report.read_text()
 
 
