@@ -177,10 +177,10 @@ def apps(results: Results) -> str:
 def growth(results: Results) -> str:
     runs = {rows: results[f"growth-{rows}"] for rows in GROWTH_ROWS}
     rows = [
-        [f"{size:,}", f"{run['seconds']:.0f}", *(f"{mb:,}" for mb in run["peak_mb"].values())]
+        [f"{size:,}", *(f"{mb:,}" for mb in run["peak_mb"].values())]
         for size, run in runs.items()
     ]
-    return table(["Clauses", "Seconds", "Python driver, MB", "JVM, MB", "Largest Python worker, MB"], rows)
+    return table(["Clauses", "Python driver, MB", "JVM, MB", "Largest Python worker, MB"], rows)
 
 
 def main() -> None:

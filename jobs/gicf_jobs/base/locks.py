@@ -1,5 +1,6 @@
 """Keeping two runs from writing to one folder at once."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -33,6 +34,7 @@ def write_lock(folder: Location) -> Iterator[None]:
         yield
         return
     folder_existed = folder.exists()
+    os.makedirs(folder.path, exist_ok=True)
     lock = FileLock((folder / LOCK_FILE).path)
     try:
         lock.acquire(blocking=False)
