@@ -53,10 +53,15 @@ class Groups:
         if not self.keys:
             return F.lit(NO_GROUP)
         keys = F.array(*(F.lit(key or "") for key in self.keys))
-        # `array_position` counts from 1, and gives 0 for what is absent.
-        return (F.array_position(keys, F.coalesce(group_key(value), F.lit(""))) - 1).cast("int")
+        return place_in(keys, F.coalesce(group_key(value), F.lit("")))
 
 
 def _spelling(value: Column) -> Column:
     stripped = F.regexp_replace(value.cast("string"), _SURROUNDING_SPACE, "")
     return F.when(~stripped.isin("", BLANK_GROUP), stripped)
+
+
+def place_in(array: Column, value: Column) -> Column:
+    """Return the value's index in the array, from 0, or -1 if it is absent."""
+    # It is called by name because PySpark 3.5's own function takes only a constant for the value.
+    return (F.call_function("array_position", array, value) - 1).cast("int")

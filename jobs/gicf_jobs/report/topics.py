@@ -63,8 +63,9 @@ def topic_quotes(sentences: DataFrame, topics: Output) -> list[Row]:
         "kind",
         quote_rank("sentence", names).alias("rank"),
         ranked_quote().alias("quote"),
-        F.explode(F.array(F.lit(NO_GROUP), own_group)).alias("scope"),  # NO_GROUP stands for the whole table.
+        F.array(F.lit(NO_GROUP), own_group).alias("scope"),  # NO_GROUP stands for the whole table.
     )
+    entries = entries.withColumn("scope", F.explode("scope"))  # Spark 3.5 cannot do this beside the struct.
     place = F.expr("row_number() over (partition by topic, kind, scope order by rank, quote.sentence, quote.review)")
     placed = entries.where("scope is not null").withColumn("place", place)
     wanted = F.when(F.col("scope") != NO_GROUP, GROUP_QUOTES)

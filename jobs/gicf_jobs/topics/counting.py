@@ -9,7 +9,7 @@ from pyspark.sql import functions as F
 
 from gicf_core.metrics import Estimate
 from gicf_core.topics.catalogue import Catalogue
-from gicf_jobs.inference.groups import NO_GROUP, Groups
+from gicf_jobs.inference.groups import NO_GROUP, Groups, place_in
 from gicf_jobs.inference.periods import Periods
 from gicf_jobs.inference.quoting import quote_rank
 from gicf_jobs.spark.session import held
@@ -75,7 +75,7 @@ def themes_of(catalogue: Catalogue) -> list[str]:
 def count_reviews(mentions: DataFrame, catalogue: Catalogue, is_grouped: bool) -> ReviewCounts:
     """Count, cost and quote rows that have review_id, group, rating, date, text, score, kind and topic."""
     keys = F.array(*(F.lit(topic.key) for topic in catalogue.topics))
-    rows = mentions.withColumn("number", (F.array_position(keys, F.col("topic")) - 1).cast("int"))
+    rows = mentions.withColumn("number", place_in(keys, F.col("topic")))
     topic_sets = [F.expr(f"collect_set(if({rule}, number, null)) as {name}") for name, rule in _COUNTED_ROWS.items()]
     reviews = rows.groupBy("review_id", "group", "rating", "date").agg(*topic_sets).drop("review_id")
     with held(reviews):
