@@ -176,10 +176,7 @@ def apps(results: Results) -> str:
 
 def growth(results: Results) -> str:
     runs = {rows: results[f"growth-{rows}"] for rows in GROWTH_ROWS}
-    rows = [
-        [f"{size:,}", *(f"{mb:,}" for mb in run["peak_mb"].values())]
-        for size, run in runs.items()
-    ]
+    rows = [[f"{size:,}", *(f"{mb:,}" for mb in run["peak_mb"].values())] for size, run in runs.items()]
     return table(["Clauses", "Python driver, MB", "JVM, MB", "Largest Python worker, MB"], rows)
 
 

@@ -38,7 +38,7 @@ def test_a_description_counts_and_what_fits_no_topic_gets_none(matched):
 
 
 def test_a_neutral_clause_is_a_complaint_only_if_it_fits_closely(matched):
-    reviews = [[("Still no card delivery.", "other")], [("My brother lent me a blue card.", "other")]]
+    reviews = [[("Still no card delivery.", "other")], [("My brother lent me a small blue card.", "other")]]
     assert matched(reviews) == ["card!", "card"]
 
 
