@@ -36,7 +36,8 @@ def gather(
         copies_set_aside = copies.count()
         originals = rows.join(copies, "review_id", "left_anti") if copies_set_aside else rows
         sentences = _as_sentences(originals, group_column, table.unit, has_topics=topics is not None)
-        return {"by": by, "copies": copies_set_aside, **_count_and_quote(sentences, by is not None, scale, topics)}
+        about = {"by": by, "copies": copies_set_aside, "piece": table.unit}
+        return {**about, **_count_and_quote(sentences, by is not None, scale, topics)}
 
 
 def _count_and_quote(

@@ -5,7 +5,7 @@ function draw() {
   const everything = total(cells).sentences;
   const held = allSentences.length < everything
     ? `the ${whole(allSentences.length)} sentences on this page: the strongest and a sample, of ${whole(everything)}`
-    : `all ${counted(everything, "sentence")}`;
+    : `all ${counted(everything, content.piece)}`;
   $("#status").textContent = filters.words
     ? `${whole(allSentences.filter(matches).length)} found in ${held}. The counts and the trend ignore the search.`
     : "";
@@ -38,7 +38,7 @@ function exportSentences() {
 function describeScope() {
   const { reviews, sentences } = total(cells);
   const sampled = allSentences.length < sentences;
-  return `${counted(sentences, "sentence")} from ${counted(reviews, "review")}, each scored from complaint to praise.` +
+  return `${counted(sentences, content.piece)} from ${counted(reviews, "review")}, each scored from complaint to praise.` +
     (content.copies ? ` Copies of a long review count once, which sets aside ${counted(content.copies, "review")}.` : "") +
     (sampled ? ` Counts cover them all; quotes, search and export cover ${whole(allSentences.length)}.` : "");
 }

@@ -51,7 +51,7 @@ function drawSummary() {
   const tile = (figure, label, text) => html("div", { class: "tile" }, html("strong", { class: label }, figure), text);
   $("#summary").replaceChildren(...[
     tile(whole(all.reviews), "", `reviews${all.rated ? `, rated ${ratingText(all.rating_sum / all.rated)} on average` : ""}`),
-    tile(percent(all.negative, all.sentences), "negative", `of ${counted(all.sentences, "sentence")} are complaints`),
+    tile(percent(all.negative, all.sentences), "negative", `of ${counted(all.sentences, content.piece)} are complaints`),
     tile(percent(all.positive, all.sentences), "positive", "are praise"),
     high.reviews && tile(percent(high.with_complaint, high.reviews), "negative", "of positive reviews hold a complaint"),
     low.reviews && tile(percent(low.with_praise, low.reviews), "positive", "of negative reviews hold praise"),
