@@ -271,11 +271,11 @@ def test_folders_are_scored_and_rescored_on_spark_3_5(iceberg, nights, local_row
 
 
 @pytest.mark.platform
-def test_a_stored_catalog_table_is_still_up_to_date(delta, nights, opinion_model, tmp_path):
+def test_a_stored_catalog_table_is_still_up_to_date(delta, nights, format1_model, opinion_model, tmp_path):
     folder = shutil.copytree(opinion_model.parent / "catalog_table", tmp_path / "table")
     delta.sql(f"create table stored using delta location '{folder}'")
     pq.write_table(pq.read_table(nights.first)[:3], source := tmp_path / "reviews.parquet")
-    result = delta(*nights.rescoring(source, "table:stored"))
+    result = delta(*nights.rescoring(source, "table:stored", format1_model))
     assert (result["reviews_reused"], result["reviews_scored"]) == (3, 0)
 
 
