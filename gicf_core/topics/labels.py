@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from gicf_core.errors import InputError
 from gicf_core.topics.catalogue import Catalogue
+from gicf_core.topics.wording import folded
 
 Labels = Mapping[str, frozenset[str]]
 """For each labelled review's id, the keys of its topics. An empty set means none of the topics."""
@@ -24,10 +25,10 @@ def parse_labels(cells: Mapping[str, str], catalogue: Catalogue) -> Labels:
     for review_id, cell in cells.items():
         names = _names_in(cell, keys)
         for name in names:
-            if _plain(name) not in keys and _plain(name) != NO_PROBLEM:
+            if folded(name) not in keys and folded(name) != NO_PROBLEM:
                 unknown.setdefault(name, review_id)
         if names:
-            labels[review_id] = frozenset(keys[_plain(name)] for name in names if _plain(name) in keys)
+            labels[review_id] = frozenset(keys[folded(name)] for name in names if folded(name) in keys)
     if unknown:
         shown = [f"{name!r} (review {review_id})" for name, review_id in list(unknown.items())[:SHOWN_NAMES]]
         if len(unknown) > SHOWN_NAMES:
@@ -41,8 +42,8 @@ def parse_labels(cells: Mapping[str, str], catalogue: Catalogue) -> Labels:
 
 def _keys_by_spelling(catalogue: Catalogue) -> dict[str, str]:
     """Return the key that each name and id stands for. An id outranks another topic's name."""
-    by_name = {_plain(topic.name): topic.key for topic in catalogue.topics}
-    by_key = {_plain(topic.key): topic.key for topic in catalogue.topics}
+    by_name = {folded(topic.name): topic.key for topic in catalogue.topics}
+    by_key = {folded(topic.key): topic.key for topic in catalogue.topics}
     return by_name | by_key
 
 
@@ -51,12 +52,8 @@ def _names_in(cell: str, known: Mapping[str, str]) -> list[str]:
     parts = cell.split(SEPARATOR)
     names = []
     while parts:
-        known_lengths = [end for end in range(2, len(parts) + 1) if _plain(SEPARATOR.join(parts[:end])) in known]
+        known_lengths = [end for end in range(2, len(parts) + 1) if folded(SEPARATOR.join(parts[:end])) in known]
         length = max(known_lengths, default=1)
         names.append(SEPARATOR.join(parts[:length]).strip())
         parts = parts[length:]
     return [name for name in names if name]
-
-
-def _plain(name: str) -> str:
-    return " ".join(name.casefold().split())

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from gicf_core.arrays import Floats, Ints, unit
+from gicf_core.arrays import Floats, Ints
 from gicf_core.topics.phrases import LONGEST_PHRASE, Meaning, Phrase, phrases_in
 from gicf_core.topics.sample import Sample
 from gicf_core.topics.vectors import embed
@@ -85,7 +85,7 @@ class Namer:
         texts = sorted({candidate.text for shortlist in shortlists for candidate in shortlist})
         if not texts:
             return shortlists
-        middles = unit(np.stack([self._sample.vectors[members].mean(axis=0) for members in groups]))
+        middles = np.stack([self._sample.middle(members) for members in groups])
         likeness = dict(zip(texts, embed(self._sample.encoder, texts) @ middles.T, strict=True))
         rankings = []
         for group, shortlist in enumerate(shortlists):

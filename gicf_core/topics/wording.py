@@ -38,6 +38,11 @@ def words_of(text: str) -> list[str]:
     return _WORD.findall(text.lower().replace("'", "’"))
 
 
+def folded(text: str) -> str:
+    """Return the text in a form that compares equal whatever its case and spacing."""
+    return " ".join(text.casefold().split())
+
+
 def tells(word: str) -> bool:
     """Say whether a word could name a subject, as "battery" can and "awful" cannot."""
     return word not in _empty_words() and not word[0].isdigit() and (len(word) > 1 or not word.isascii())

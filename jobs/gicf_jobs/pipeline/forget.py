@@ -24,6 +24,7 @@ from gicf_jobs.config import Settings
 from gicf_jobs.pipeline import erasure_keys, forget_words, prepare
 from gicf_jobs.pipeline.folders import MODEL_FOLDER, TABLE_FOLDERS, sweep_children
 from gicf_jobs.report.rendering import read_stamp
+from gicf_jobs.rescoring.forget import say_other_copies
 from gicf_jobs.spark.access import spark_for
 from gicf_jobs.spark.session import spark_progress
 from gicf_jobs.stores.erasing import erase_from_files
@@ -99,7 +100,7 @@ def forget_in_work_folder(settings: Settings, workdir: Location, ids: frozenset[
     )
     if counts["reviews_forgotten"] < len(ids):
         console.warn(f"Ids that no table here held: {len(ids) - counts['reviews_forgotten']:,}. They too are kept out.")
-    console.say("Copies may remain in:\n" + "\n".join(f"  - {place}" for place in OTHER_COPIES))
+    say_other_copies(OTHER_COPIES)
     return {**counts, "copies_may_remain_in": OTHER_COPIES, "run_id": run.id}
 
 

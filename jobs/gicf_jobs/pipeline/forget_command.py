@@ -11,6 +11,7 @@ from gicf_jobs.pipeline import erasure_keys, prepare
 from gicf_jobs.pipeline.folders import TABLE_FOLDERS, TOPICS_FOLDER
 from gicf_jobs.pipeline.forget import forget_in_work_folder, is_work_folder, readmit_to_work_folder
 from gicf_jobs.rescoring import forget as forget_in_store
+from gicf_jobs.rescoring.forget import say_other_copies
 from gicf_jobs.rescoring.ids import IdList
 from gicf_jobs.spark.access import spark_for
 from gicf_jobs.stores.kinds import open_store
@@ -86,5 +87,5 @@ def _forget_in_topics_folder(settings: Settings, folder: Location, ids: frozense
         forget_in_topics(folder, ids)
         run.log_metrics(counts)
     console.say(f"Erased {counts['reviews_forgotten']:,} reviews from {folder}. Its counts change with the next run.")
-    console.say("Copies may remain in:\n" + "\n".join(f"  - {place}" for place in TOPICS_OTHER_COPIES))
+    say_other_copies(TOPICS_OTHER_COPIES)
     return {**counts, "copies_may_remain_in": TOPICS_OTHER_COPIES, "run_id": run.id}

@@ -1,5 +1,7 @@
 """The forget job for a store: erase reviews from all that it has written, and keep them out of later runs."""
 
+from collections.abc import Sequence
+
 from pyspark.sql import SparkSession
 from pyspark.sql import functions as F
 
@@ -53,8 +55,13 @@ def run(settings: Settings, ids_name: str, output: str, dry: bool, readmit: bool
     absent = len(ids) - len(stored_rows)
     if absent:
         console.warn(f"Ids that the current version did not hold: {absent:,}. Any older copy is erased.")
-    console.say("Copies may remain in:\n" + "\n".join(f"  - {place}" for place in OTHER_COPIES))
+    say_other_copies(OTHER_COPIES)
     return {**counts, "copies_may_remain_in": OTHER_COPIES, "run_id": run.id}
+
+
+def say_other_copies(places: Sequence[str]) -> None:
+    """Tell the user which places an erasure did not reach."""
+    console.say("Copies may remain in:\n" + "\n".join(f"  - {place}" for place in places))
 
 
 def _count_stored_rows(spark: SparkSession, store: ScoresStore, ids: frozenset[str]) -> dict[str, int]:

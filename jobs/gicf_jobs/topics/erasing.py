@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from gicf_core.topics.wording import folded
 from gicf_jobs.base.drafts import drafting
 from gicf_jobs.base.outputs import Output
 from gicf_jobs.base.storage import Location
@@ -29,12 +30,12 @@ class ErasedTexts:
     """The sentences and clauses of erased reviews, which can tell whether a quote was taken from them."""
 
     def __init__(self, texts: Iterable[str]) -> None:
-        self._whole = {_plain(text) for text in texts}
+        self._whole = {folded(text) for text in texts}
         self._joined = "\n".join(self._whole)
 
     def hold(self, quote: str) -> bool:
         """Say whether the quote is one of the texts, or a long part of one. Case and spacing do not count."""
-        plain = _plain(quote)
+        plain = folded(quote)
         return plain in self._whole or (len(plain) >= FEWEST_EXCERPT_CHARS and plain in self._joined)
 
 
@@ -76,10 +77,6 @@ def count_reviews_in_topics(folder: Location, review_ids: Collection[str]) -> in
             ids = pq.read_table(stream, columns=["review_id"])["review_id"]
         found.update(ids.filter(pc.is_in(ids, wanted)).to_pylist())
     return len(found)
-
-
-def _plain(text: str) -> str:
-    return " ".join(text.casefold().split())
 
 
 def _existing(files: Iterable[Location]) -> list[Location]:

@@ -15,7 +15,7 @@ from pydantic import BaseModel, ValidationError
 from gicf_core.text.word_lists import uninformative_words
 from gicf_core.topics.catalogue import Topic
 from gicf_core.topics.labels import NO_PROBLEM, SEPARATOR
-from gicf_core.topics.wording import words_of
+from gicf_core.topics.wording import folded, words_of
 from gicf_jobs.topics.language_model.cache import Answer
 
 # Each of these is a judgement.
@@ -79,13 +79,13 @@ def labelling_questions(topics: Sequence[Topic], reviews: Sequence[str]) -> list
         listed.append({"name": name, "description": topic.description} if topic.description else {"name": name})
     instructions = _LABELLING_INSTRUCTIONS.format(topics=_as_json(listed))
     fields = {"topics": {"type": "array", "items": {"type": "string", "enum": names}}}
-    index_of_name = {_plain(name): index for index, name in enumerate(names)}
+    index_of_name = {folded(name): index for index, name in enumerate(names)}
 
     def read_reply(text: str) -> Answer | None:
         reply = _parse(text, _LabelReply)
         if reply is None:
             return None
-        given = {_plain(name) for name in reply.topics}
+        given = {folded(name) for name in reply.topics}
         if given == {NO_PROBLEM} and NO_PROBLEM not in index_of_name:
             return {"topics": []}
         # An unknown name may be a topic misspelt, so dropping only that name would teach a wrong label.
@@ -124,10 +124,10 @@ def naming_question(topic: Topic, ignored_words: Sequence[str]) -> Question:
 
 def _distinct_names(topics: Sequence[Topic]) -> list[str]:
     """Return the topics' names, with a number after those that several topics share."""
-    uses = Counter(_plain(topic.name) for topic in topics)
+    uses = Counter(folded(topic.name) for topic in topics)
     names = []
     for number, topic in enumerate(topics, start=1):
-        names.append(topic.name if uses[_plain(topic.name)] == 1 else f"{topic.name} ({number})")
+        names.append(topic.name if uses[folded(topic.name)] == 1 else f"{topic.name} ({number})")
     return names
 
 
@@ -142,7 +142,7 @@ def _parse(text: str, form: type[Reply]) -> Reply | None:
 
 def _is_usable_name(name: str) -> bool:
     """Whether a name fits on a slide, and can be typed into a labels file."""
-    if SEPARATOR in name or _plain(name) == NO_PROBLEM:
+    if SEPARATOR in name or folded(name) == NO_PROBLEM:
         return False
     return _is_one_line(name, MOST_NAME_CHARS) and len(name.split()) <= MOST_NAME_WORDS
 
@@ -171,10 +171,6 @@ def _token_runs(text: str) -> set[tuple[str, ...]]:
 def _tokens(text: str) -> list[str]:
     """Return the words of a text in lower case, without its numbers."""
     return [word for word in words_of(text) if not word.isdigit()]
-
-
-def _plain(name: str) -> str:
-    return " ".join(name.casefold().split())
 
 
 def _as_json(value: object) -> str:
