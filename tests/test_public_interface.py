@@ -28,7 +28,7 @@ SHARED = "config set master text-col rating-col date-col id-col keep json"
 TRAINING = "preset input workdir test-input by no-score"
 COMMANDS = {
     **dict.fromkeys(["prepare", "pretrain", "embed", "train"], TRAINING),
-    "run": f"{TRAINING} topics labels",
+    "run": f"{TRAINING} topics labels retrain",
     "demo": "preset workdir",
     "sweep": f"{TRAINING} vary",
     "score": "model input output overwrite unit topics",

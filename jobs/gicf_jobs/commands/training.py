@@ -10,6 +10,7 @@ from gicf_jobs.config import Settings
 
 app = typer.Typer()
 NoScore = Annotated[bool, typer.Option("--no-score", help="Stop after training.")]
+Retrain = Annotated[bool, typer.Option("--retrain", help="Train on a new export, and do not keep the model.")]
 LaterInput = Annotated[str | None, typer.Option("--input", metavar="SRC", help="Default: what `prepare` read.")]
 
 
@@ -38,12 +39,15 @@ def run(
     no_score: NoScore = False,
     topics: TopicsFile = None,
     labels: LabelsFile = None,
+    retrain: Retrain = False,
 ) -> Result:
     """Train a model, score the input, find its topics and write the report, skipping the jobs that are up to date."""
     from gicf_jobs.pipeline import run as job
     from gicf_jobs.pipeline.opening import RunOptions
 
-    options = RunOptions(name, workdir, test_input, by, scoring=not no_score, topics_file=topics, labels_file=labels)
+    options = RunOptions(
+        name, workdir, test_input, by, scoring=not no_score, topics_file=topics, labels_file=labels, retrain=retrain
+    )
     result = job.run(settings, options)
     if not as_json:
         _show_problems(result)

@@ -7,8 +7,9 @@ from gicf_core.model import SentimentModel
 from gicf_core.topics.choosing import TooFewComplaintsError
 from gicf_core.units import Unit
 from gicf_jobs.base import console
+from gicf_jobs.base.drafts import delete_output
 from gicf_jobs.base.outputs import SUCCESS_FILE, Output, open_output
-from gicf_jobs.pipeline import score
+from gicf_jobs.pipeline import erasure_keys, score
 from gicf_jobs.pipeline.context import Context
 from gicf_jobs.pipeline.folders import TABLE_FOLDERS, TOPICS_FOLDER
 from gicf_jobs.pipeline.presets import preset_of
@@ -63,29 +64,36 @@ def _wants_topics(context: Context, has_files: bool) -> bool:
     return Output.read(context.workdir / TOPICS_FOLDER) is not None
 
 
-def score_input(context: Context, model: SentimentModel, run: Run) -> tuple[dict[str, int], dict[str, int]]:
-    """Bring the tables of sentences and of clauses up to date, in one pass over the source.
+def score_input(context: Context, model: SentimentModel, run: Run) -> tuple[dict[str, int], Output]:
+    """Bring the tables of sentences and of clauses up to date, scoring only the reviews that they lack.
 
-    Returns the counts of reviews and sentences, and the counts of rejected rows by reason.
+    Returns this run's counts of reviews and sentences, and the table of sentences.
     """
     assert context.source
-    stale = {
-        unit: context.workdir / folder for unit, folder in TABLE_FOLDERS.items() if not _is_scored(context, model, unit)
-    }
-    if stale:
-        console.say("score: running")
-        with run.timed("score"):
-            score.score_units(model, context.source, stale, context.settings, run)
-    else:
+    is_up_to_date = all(_is_scored(context, model, unit) for unit in TABLE_FOLDERS)
+    if is_up_to_date:
         console.say("score: up to date")
+    else:
+        console.say("score: running")
+        folders = {unit: context.workdir / folder for unit, folder in TABLE_FOLDERS.items()}
+        with run.timed("score"):
+            score.update_tables(model, context.source, folders, context.settings, run)
+    _delete_former_keys(context)
 
     sentences = Output.read(context.workdir / TABLE_FOLDERS["sentence"])
     assert sentences
     run.log_metrics(sentences["metrics"])
-    counts = sentences["counts"]
-    if not stale:
-        counts = counts | {"reviews_scored": 0, "reviews_reused": counts["reviews_scored"]}
-    return counts, sentences["rejected"]
+    in_table = sentences["counts"]["reviews_scored"]  # The record counts the whole table, whichever run scored it.
+    reused = in_table if is_up_to_date else sentences["reused"]
+    return sentences["counts"] | {"reviews_scored": in_table - reused, "reviews_reused": reused}, sentences
+
+
+def _delete_former_keys(context: Context) -> None:
+    """Delete what an earlier release kept about its generated ids, which the scores no longer have."""
+    folder = context.workdir / erasure_keys.FOLDER
+    keys = Output.read(folder) if folder.is_folder() else None
+    if keys and keys.job == erasure_keys.JOB:
+        delete_output(folder)
 
 
 def _is_scored(context: Context, model: SentimentModel, unit: Unit) -> bool:

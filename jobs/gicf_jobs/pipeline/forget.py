@@ -25,6 +25,8 @@ from gicf_jobs.pipeline import erasure_keys, forget_words, prepare
 from gicf_jobs.pipeline.folders import MODEL_FOLDER, TABLE_FOLDERS, sweep_children
 from gicf_jobs.report.rendering import read_stamp
 from gicf_jobs.rescoring.forget import say_other_copies
+from gicf_jobs.rescoring.ids import check_former_ids
+from gicf_jobs.sources.rows.generated_ids import is_former_id
 from gicf_jobs.spark.access import spark_for
 from gicf_jobs.spark.session import spark_progress
 from gicf_jobs.stores.erasing import erase_from_files
@@ -83,9 +85,11 @@ def is_work_folder(location: Location) -> bool:
 def forget_in_work_folder(settings: Settings, workdir: Location, ids: frozenset[str], dry_run: bool) -> Result:
     """Erase the reviews with these ids. Safe to repeat, which also finishes an erasure that was interrupted."""
     spark = spark_for(settings.spark.with_encrypted_scratch(), workdir)
+    if any(map(is_former_id, ids)):
+        held = {review_id for review_id, _ in chain.from_iterable(_rows_to_erase(spark, workdir, ids))}
+        check_former_ids(ids - held, FolderRemovalLog(workdir))
     if dry_run:
-        keys = erasure_keys.keys_of_generated_ids(spark, workdir, ids)
-        found = _count_reviews(_erased_rows(spark, _review_tables(spark, _find_outputs(workdir), ids, keys)))
+        found = _count_reviews(_rows_to_erase(spark, workdir, ids))
         console.say(f"Dry run: of {len(ids):,} ids, {workdir} holds {found:,} reviews.")
         return {"ids": len(ids), "reviews_forgotten": found, "run_id": None}
 
@@ -118,13 +122,19 @@ def readmit_to_work_folder(settings: Settings, workdir: Location, ids: frozenset
     return {**counts, "run_id": run.id}
 
 
+def _rows_to_erase(spark: SparkSession, workdir: Location, ids: frozenset[str]) -> list[list[tuple[str, str]]]:
+    """What `_erased_rows` gives for the whole work folder, which is left as it is."""
+    keys = erasure_keys.keys_of_former_ids(spark, workdir, ids)
+    return _erased_rows(spark, _review_tables(spark, _find_outputs(workdir), ids, keys))
+
+
 def _erase(spark: SparkSession, workdir: Location, ids: frozenset[str]) -> dict[str, int]:
     """Do the erasure, and return its counts.
 
     The tables are changed last. They alone say what the reviews' text was, and a second attempt would need that.
     """
     _delete_unfinished_work(workdir)
-    keys = erasure_keys.keys_of_generated_ids(spark, workdir, ids)
+    keys = erasure_keys.keys_of_former_ids(spark, workdir, ids)
     erasure_keys.log_erasures(spark, workdir, ids, keys)
 
     outputs = _find_outputs(workdir)

@@ -54,9 +54,15 @@ def _as_folder(output: str) -> Location | None:
 
 
 def _is_part_of_a_run(folder: Location) -> bool:
-    """Say whether `gicf run` wrote this folder. A user's own `--output scores` has none of a run's other outputs."""
+    """Say whether `gicf run` wrote this folder. A user's own `--output scores` has none of a run's marks beside it."""
+    if folder.name not in _PARTS_OF_A_RUN:
+        return False
     siblings = [folder.parent / name for name in (prepare.FOLDER, erasure_keys.FOLDER)]
-    return folder.name in _PARTS_OF_A_RUN and any(each.is_folder() and Output.read(each) for each in siblings)
+    if any(each.is_folder() and Output.read(each) for each in siblings):
+        return True
+    scores_folder = folder.parent / TABLE_FOLDERS["sentence"]
+    scores = Output.read(scores_folder) if scores_folder.is_folder() else None
+    return bool(scores and scores.summary and scores.summary.get("in_work_folder"))
 
 
 def _delta_tables_in(workdir: Location, settings: Settings) -> list[Location]:

@@ -7,9 +7,9 @@ from gicf_core.errors import InputError
 from gicf_jobs.base.outputs import open_output
 from gicf_jobs.base.storage import Location
 from gicf_jobs.config import Settings
-from gicf_jobs.pipeline import erasure_keys
 from gicf_jobs.pipeline.answers import AnswerPlan, open_answers
 from gicf_jobs.pipeline.context import Context
+from gicf_jobs.pipeline.erasure_keys import replace_stand_in_keys
 from gicf_jobs.pipeline.folders import MODEL_FOLDER
 from gicf_jobs.pipeline.presets import steps_for
 from gicf_jobs.pipeline.steps import Step
@@ -33,6 +33,8 @@ class RunOptions:
     """Whether to go on from the model to the scores, the topics and the report."""
     topics_file: str | None = None
     labels_file: str | None = None
+    retrain: bool = False
+    """Whether to train on a new export, where the work folder's model would otherwise be kept."""
 
 
 @dataclass(frozen=True)
@@ -74,7 +76,6 @@ def open_run(
     source_folders = source.locations if source else []
     for step in steps:
         open_output(workdir / step.folder, step.job, source_folders)
-    open_output(workdir / erasure_keys.FOLDER, erasure_keys.JOB, source_folders)
     _check_teacher_survives(settings, workdir)
 
     answers = None
@@ -85,7 +86,8 @@ def open_run(
     test = None
     if options.test_input is not None:
         test = opener(options.test_input, Request(settings.input.model_copy(update={"keep": []}), need_rating=True))
-    source = erasure_keys.source_without_erased(context, FolderRemovalLog(parent or workdir))
+    if source and source.request.erased:
+        source = replace_stand_in_keys(context.spark, source, FolderRemovalLog(parent or workdir))
     return RunPlan(replace(context, source=source), steps, test, answers)
 
 

@@ -21,6 +21,7 @@ from gicf_jobs.pipeline.pools import POLAR, TRAINING, VALIDATION, write_pools
 from gicf_jobs.pipeline.steps import Inputs, Step, Summary, other_inputs_error
 from gicf_jobs.sources.labels import count_sides, labelled, uniform_hash
 from gicf_jobs.sources.reviews import Reviews, take_in
+from gicf_jobs.sources.rows.generated_ids import IDS_VERSION
 from gicf_jobs.sources.rows.rejections import REJECTED_FOLDER, check_rejected
 from gicf_jobs.sources.rows.rejects import Rejects
 from gicf_jobs.spark.session import spark_progress
@@ -46,6 +47,8 @@ MIN_SHARDS = 4
 LANGUAGE_REVIEWS = 2_000
 """About how many reviews have their language identified."""
 MAX_WORDS = 100_000
+_IDLE_SETTINGS = ("input.keep", "input.max_rejected_share")
+"""The `input.` settings that change nothing that a model learns from."""
 
 
 @dataclass(frozen=True)
@@ -77,7 +80,12 @@ def _inputs(token_style: Style, context: Context) -> Inputs:
 def _source_state(context: Context) -> Inputs:
     """What was read, and how. A later command may be given no source, so it uses `check_same_reviews` instead."""
     assert context.source
-    return {"source": context.source.fingerprint, **context.settings.public("input.max_sentences")}
+    reading = {key: value for key, value in context.settings.public("input.").items() if key not in _IDLE_SETTINGS}
+    return {
+        "source": context.source.fingerprint,
+        "generated_ids": IDS_VERSION,
+        **reading,
+    }
 
 
 def check_same_reviews(context: Context) -> None:
@@ -85,10 +93,11 @@ def check_same_reviews(context: Context) -> None:
     prepared = context.done["prepare"]
     if context.source is None or context.source.is_live:
         return
-    changed = [key for key, value in _source_state(context).items() if prepared.inputs[key] != value]
+    state = _source_state(context)
+    changed = [key for key in ("source", "input.max_sentences") if prepared.inputs[key] != state[key]]
     if changed == ["source"]:  # A copy of a file has another fingerprint, so the reviews themselves decide.
         reviews = take_in(context.spark, context.source)
-        if reviews.digest == prepared["digest"] and _scale_ends(reviews) == prepared["rating_scale"]:
+        if reviews.digest == prepared["digest"] and scale_ends(reviews) == prepared["rating_scale"]:
             return
     if changed:
         raise other_inputs_error(prepared.location, changed, "prepare")
@@ -136,13 +145,13 @@ def _prepare(token_style: Style, context: Context, draft: Draft) -> Summary:
 
     # Of what was written and not of the source, so that another --keep or --by column trains nothing again.
     # The number of shards counts because it decides the order of the training batches.
-    without_source = {key: value for key, value in draft.inputs.items() if key != "source"}
+    without_source = {key: value for key, value in draft.inputs.items() if key not in _source_state(context)}
     metrics = {f"prepare.{pool}_reviews": count for pool, count in sizes.reviews.items()}
     return {
         "identity": identity([vars(sizes), shards, str(reviews.scale), without_source]),
         "source": source.name,
         "digest": reviews.digest,
-        "rating_scale": _scale_ends(reviews),
+        "rating_scale": scale_ends(reviews),
         "splitter": splitter.words,
         "languages": languages,
         "reviews": sizes.reviews,
@@ -204,7 +213,8 @@ def count_vocabulary(prepared: DataFrame, min_count: int) -> list[str]:
     return [row["word"] for row in counts.orderBy(F.desc("count"), "word").limit(MAX_WORDS).collect()]
 
 
-def _scale_ends(reviews: Reviews) -> list[float] | None:
+def scale_ends(reviews: Reviews) -> list[float] | None:
+    """The worst and the best rating, as the prepare step records them; None if the reviews have no scale."""
     return [reviews.scale.low, reviews.scale.high] if reviews.scale else None
 
 

@@ -9,8 +9,9 @@ from gicf_jobs.base.storage import Location
 from gicf_jobs.config import Settings
 from gicf_jobs.inference.evaluation import as_metrics, describe_figures, score_rated_reviews, verdict_figures
 from gicf_jobs.pipeline.answers import score_input, write_answers
-from gicf_jobs.pipeline.erasure_keys import store_erasure_keys
+from gicf_jobs.pipeline.drift import advise_retraining
 from gicf_jobs.pipeline.folders import MODEL_FOLDER
+from gicf_jobs.pipeline.keeping import keeps_model
 from gicf_jobs.pipeline.opening import RunOptions, RunPlan, open_run
 from gicf_jobs.pipeline.prepare import check_same_reviews
 from gicf_jobs.pipeline.presets import preset_of
@@ -28,7 +29,10 @@ STARTER_TERMS = (
 
 
 def run(settings: Settings, options: RunOptions, command: str = "run") -> Result:
-    """Do every step that is out of date. Reviews with too few ratings to train on get the starter model."""
+    """Do every step that is out of date. A new export alone trains nothing again, unless the options ask for that.
+
+    Reviews with too few ratings to train on get the starter model.
+    """
     may_use_starter = _may_use_starter(settings, options)
     missing_ratings = None
     try:
@@ -44,6 +48,8 @@ def run(settings: Settings, options: RunOptions, command: str = "run") -> Result
     with track(plan.context.settings, command) as run:
         if missing_ratings:
             return finish_run(plan, _starter_model(missing_ratings, settings, run), run)
+        if options.scoring and not options.retrain and keeps_model(plan.steps, plan.context):
+            return finish_run(plan, _kept_model(plan, run), run, is_kept=True)
         try:
             model = train_model(plan, run)
         except NoRatingsError as error:  # Counting the reviews has shown it.
@@ -64,8 +70,6 @@ def run_command(settings: Settings, command: str, options: RunOptions) -> Result
     with track(context.settings, command) as run:
         _train(plan, earlier, own, run)
         result = {"run_id": run.id, "metrics": context.done[own[-1].name]["metrics"]}
-        if command == "prepare":
-            store_erasure_keys(context)
         if "train" in context.done:
             model = load_model(str(context.done["train"].location))
             result |= {"model_id": model.model_id, **_log_and_measure(plan, model, run)}
@@ -78,16 +82,25 @@ def train_model(plan: RunPlan, run: Run) -> SentimentModel:
     return load_model(str(plan.context.done["train"].location))
 
 
-def finish_run(plan: RunPlan, model: SentimentModel, run: Run) -> Result:
-    """Log and measure the model and then, unless the run stops there, score the input and report on it."""
+def _kept_model(plan: RunPlan, run: Run) -> SentimentModel:
+    """Return the work folder's model, and log how it was trained as if this run had done it."""
+    _train(plan, plan.steps, [], run)
+    return load_model(str(plan.context.done["train"].location))
+
+
+def finish_run(plan: RunPlan, model: SentimentModel, run: Run, is_kept: bool = False) -> Result:
+    """Log and measure the model and then, unless the run stops there, score the input and report on it.
+
+    `is_kept` says that the model was trained on an earlier export.
+    """
     summary = _log_and_measure(plan, model, run)
     if plan.answers is None:
-        store_erasure_keys(plan.context)
         return run.log_counts(NOTHING_SCORED, {}, model.model_id) | summary
-    counts, rejected = score_input(plan.context, model, run)
-    store_erasure_keys(plan.context)
+    counts, scores = score_input(plan.context, model, run)
     summary |= write_answers(plan.answers, plan.context, model, run)
-    return run.log_counts(counts, rejected, model.model_id) | summary
+    summary["model_kept"] = is_kept
+    summary["reasons_to_retrain"] = advise_retraining(plan.context, scores) if is_kept else []
+    return run.log_counts(counts, scores["rejected"], model.model_id) | summary
 
 
 def _train(plan: RunPlan, required: list[Step], runnable: list[Step], run: Run) -> None:
@@ -95,8 +108,8 @@ def _train(plan: RunPlan, required: list[Step], runnable: list[Step], run: Run) 
     context = plan.context
     run.log_params(context.settings.public())
     run.set_tags({"gicf.preset": context.settings.preset})
-    if required:
-        require_steps(required, context, run)
+    require_steps(required, context, run)
+    if required and runnable:
         check_same_reviews(context)
     run_steps(runnable, context, run)
     prepared = context.done["prepare"]

@@ -48,10 +48,16 @@ def require_steps(steps: Sequence[Step], context: Context, run: Run) -> None:
         _record(step, output, context, run)
 
 
+def all_inputs(step: Step, context: Context) -> Inputs:
+    """All that the step's output would depend on if it ran now. The earlier steps must be in `context.done`."""
+    view = step.view_of(context)
+    return {**step.inputs(view), **step.environment(view), "rules": RULES_VERSION}
+
+
 def _reuse_or_run(step: Step, context: Context, run: Run) -> Output:
     """The step's output: an existing one that was made from the same inputs, or else a new one."""
     view = step.view_of(context)
-    inputs = {**step.inputs(view), **step.environment(view), "rules": RULES_VERSION}
+    inputs = all_inputs(step, context)
     own_folder = context.workdir / step.folder
     output = _find_output(step, context, inputs)
     if output is None:

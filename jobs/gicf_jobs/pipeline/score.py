@@ -1,6 +1,6 @@
 """The score job: every sentence, clause or review of a source, in place of whatever the store held."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Any
@@ -11,13 +11,15 @@ from gicf_core.errors import GicfError, InputError
 from gicf_core.model import SentimentModel
 from gicf_core.units import Unit
 from gicf_jobs.base import console
-from gicf_jobs.base.outputs import check_apart
+from gicf_jobs.base.outputs import Output, check_apart
 from gicf_jobs.base.storage import Location
 from gicf_jobs.config import Settings
 from gicf_jobs.inference.table_scoring import ScoredRows, TableScoring, is_slow_to_score
 from gicf_jobs.pipeline.erasure_keys import replace_stand_in_keys
+from gicf_jobs.pipeline.reusing import Reuse, compared_with_stores
 from gicf_jobs.sources.formats.parquet_files import ParquetFiles
 from gicf_jobs.sources.reviews import Reviews, take_in
+from gicf_jobs.sources.rows.generated_ids import IDS_VERSION
 from gicf_jobs.sources.rows.rejections import check_rejected
 from gicf_jobs.sources.settings import Request
 from gicf_jobs.sources.source import Source, open_requested
@@ -38,7 +40,11 @@ ROW_GROUPS_FOR_EACH_CORE = 4
 """A Parquet source with so many row groups keeps every core busy as it is. A judgement."""
 
 Summary = dict[str, Any]
-"""What a scoring gave for one unit: its `unit`, `counts`, `rejected`, `digest` and `metrics`."""
+"""What a scoring gave for one unit: its `unit`, `counts`, `rejected`, `digest` and `metrics`.
+
+The counts are of the whole table. `reused` says how many of its reviews were there before, and the metrics and
+`scored_files` are of the others. `rated` counts the source's ratings.
+"""
 
 
 def run(
@@ -67,12 +73,15 @@ def run(
         return run.log_counts(summary["counts"], summary["rejected"], model.model_id)
 
 
-def score_units(
+def update_tables(
     model: SentimentModel, source: Source, folders: Mapping[Unit, Location], settings: Settings, run: Run
-) -> dict[Unit, Summary]:
-    """Score the source into a folder for each unit, in one pass. The first folder also gets the rejected rows."""
+) -> None:
+    """Bring a work folder's table of each unit up to date, in one pass. The first also gets the rejected rows.
+
+    The reviews that the tables already have from this model are not scored again.
+    """
     stores = {unit: open_store(str(folder), "score", settings.spark) for unit, folder in folders.items()}
-    return _ScoreJob(model, source, settings, assigner=None).score(stores, run.id, overwrite=True)
+    _ScoreJob(model, source, settings, assigner=None, in_work_folder=True).score(stores, run.id, overwrite=True)
 
 
 def inputs(model: SentimentModel, source: Source, settings: Settings, unit: Unit = "sentence") -> dict[str, Any]:
@@ -81,6 +90,7 @@ def inputs(model: SentimentModel, source: Source, settings: Settings, unit: Unit
         "model_id": model.model_id,
         "source": source.fingerprint,
         "max_sentences": settings.input.max_sentences,
+        "generated_ids": IDS_VERSION,
     }
     if unit != "sentence":  # The stored tables of sentences do not name their unit.
         depends_on["unit"] = unit
@@ -100,6 +110,8 @@ class _ScoreJob:
     source: Source
     settings: Settings
     assigner: Assigner | None
+    in_work_folder: bool = False
+    """Whether the stores are those of `gicf run`, whose rows are reused."""
 
     def score(self, stores: Mapping[Unit, ScoresStore], run_id: str, overwrite: bool) -> dict[Unit, Summary]:
         """Replace each store's rows by those of its unit."""
@@ -111,64 +123,94 @@ class _ScoreJob:
             spark = stores[first_unit].session(self.settings.spark)
             with loading_meanwhile(spark, self.model):
                 reviews = take_in(spark, self.source)
-            scoring = TableScoring(
-                self._spread_over_tasks(spark, reviews),
-                self.model,
-                list(stores),
-                kept=reviews.kept,
-                text_columns=reviews.columns.texts,
-                max_sentences=self.settings.input.max_sentences,
-                assigner=self.assigner,
-            )
+            reuse = Reuse.of_nothing(reviews)
+            whole = self._scoring(reviews, reviews.accepted, list(stores))
             with spark_progress(spark, "score"):
-                scored = stack.enter_context(staged(scoring, stores))
+                if self.in_work_folder and all(self._may_reuse(stores[unit], unit, whole) for unit in stores):
+                    reuse = stack.enter_context(compared_with_stores(reviews.accepted, stores))
+                scored = dict.fromkeys(stores, ScoredRows())
+                if reuse.to_score is not None:
+                    spread = self._spread_over_tasks(reuse.to_score, reuse.chars_to_score)
+                    scored = stack.enter_context(staged(self._scoring(reviews, spread, list(stores)), stores))
 
             summaries = {}
             for unit, store in stores.items():
-                summaries[unit] = self._summarise(reviews, scored[unit], unit)
+                summaries[unit] = self._summarise(reviews, scored[unit], reuse, unit)
                 rejected = summaries[unit]["rejected"]
                 change = Change(
-                    origin=Origin(schema=scoring.schema(unit), model_id=self.model.model_id, unit=unit),
+                    origin=Origin(schema=whole.schema(unit), model_id=self.model.model_id, unit=unit),
                     scored=scored[unit],
+                    edits=reuse.edits(unit),
                     rejected=rejected,
                     judged=reviews.frame if rejected and unit == first_unit else None,
                     summary=summaries[unit],
                 )
                 self._commit(spark, store, change)
+        if reuse.reused_reviews:
+            console.say(
+                f"Only new or edited reviews were scored. Kept as they were: {reuse.reused_reviews:,}. "
+                f"Dropped, as they were edited or have left the input: {reuse.dropped_reviews:,}."
+            )
         return summaries
 
-    def _spread_over_tasks(self, spark: SparkSession, reviews: Reviews) -> DataFrame:
-        """Return the accepted reviews, shuffled into even tasks if Spark's own partitions would leave cores idle."""
+    def _scoring(self, reviews: Reviews, rows: DataFrame, units: Sequence[Unit]) -> TableScoring:
+        """Return the scoring of these rows of the reviews, which has not yet run."""
+        return TableScoring(
+            rows,
+            self.model,
+            units,
+            kept=reviews.kept,
+            text_columns=reviews.columns.texts,
+            max_sentences=self.settings.input.max_sentences,
+            assigner=self.assigner,
+        )
+
+    def _may_reuse(self, store: ScoresStore, unit: Unit, scoring: TableScoring) -> bool:
+        """Whether the store's rows differ from those that the scoring would give only by their source."""
+        earlier = Output.read(store.folders[0])
+        if not (earlier and store.has_rows):
+            return False
+        wanted = inputs(self.model, self.source, self.settings, unit) | {"source": earlier.inputs.get("source")}
+        stored_schema = store.origin.schema if earlier.answers(wanted) else None
+        return stored_schema is not None and stored_schema.simpleString() == scoring.schema(unit).simpleString()
+
+    def _spread_over_tasks(self, rows: DataFrame, text_chars: int) -> DataFrame:
+        """Return the reviews, shuffled into even tasks if Spark's own partitions would leave cores idle."""
+        spark = rows.sparkSession
         reader = self.source.reader
         enough_row_groups = ROW_GROUPS_FOR_EACH_CORE * task_slots(spark)
         splits_well = isinstance(reader, ParquetFiles) and reader.row_groups >= enough_row_groups
-        is_uneven = reviews.text_chars > ONE_TASK_CHARS and not splits_well
+        is_uneven = text_chars > ONE_TASK_CHARS and not splits_well
         if not (is_uneven or is_slow_to_score(spark, self.model, self.assigner)):
-            return reviews.accepted
-        tasks = ship_model(spark, self.model).tasks_for(spark, reviews.text_chars)
-        return reviews.accepted.repartition(tasks, "review_id")
+            return rows
+        return rows.repartition(ship_model(spark, self.model).tasks_for(spark, text_chars), "review_id")
 
-    def _summarise(self, reviews: Reviews, scored: ScoredRows, unit: Unit) -> Summary:
+    def _summarise(self, reviews: Reviews, scored: ScoredRows, reuse: Reuse, unit: Unit) -> Summary:
         """Return the counts, or raise if too many rows were rejected or any is not accounted for."""
         tally = scored.tally
         rejected = reviews.rejected | scored.unsplit_counts
         check_rejected(rejected, reviews.rows, self.source.request)
-        if tally.reviews + sum(rejected.values()) != reviews.rows:
+        in_table = tally.reviews + reuse.reused_reviews
+        if in_table + sum(rejected.values()) != reviews.rows:
             raise GicfError(f"{self.source.name} changed while it was being scored. Nothing was published.")
         counts = {
             "reviews_read": reviews.rows,
-            "reviews_scored": tally.reviews,
+            "reviews_scored": in_table,
             "reviews_reused": 0,
-            "sentences": tally.sentences,
+            "sentences": tally.sentences + reuse.reused_rows.get("sentence", 0),
         }
         if unit == "clause":
-            counts["clauses"] = tally.rows
+            counts["clauses"] = tally.rows + reuse.reused_rows.get("clause", 0)
         return {
             "unit": unit,
             "counts": counts,
+            "reused": reuse.reused_reviews,
+            "scored_files": [file.location.name for file in scored.files],
+            "rated": sum(count for _, count in reviews.ratings),
             "rejected": rejected,
             "digest": reviews.digest,
             "metrics": scored.metrics,
+            "in_work_folder": self.in_work_folder,
         }
 
     def _commit(self, spark: SparkSession, store: ScoresStore, change: Change) -> None:

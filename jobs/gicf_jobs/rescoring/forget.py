@@ -7,7 +7,7 @@ from pyspark.sql import functions as F
 
 from gicf_jobs.base import console
 from gicf_jobs.config import Settings
-from gicf_jobs.rescoring.ids import IdList
+from gicf_jobs.rescoring.ids import IdList, check_former_ids
 from gicf_jobs.spark.session import spark_progress
 from gicf_jobs.stores.frames import with_whole_ids
 from gicf_jobs.stores.kinds import open_store
@@ -37,6 +37,7 @@ def run(settings: Settings, ids_name: str, output: str, dry: bool, readmit: bool
     id_list.check_heading(known=lambda heading: heading in stored_rows or store.removals.count_erased([heading]) > 0)
     if readmit:
         return _readmit(settings, spark, store, ids, dry)
+    check_former_ids(ids.difference(stored_rows), store.removals)
 
     counts = {"ids": len(ids), "reviews_forgotten": len(stored_rows), "sentences_forgotten": sum(stored_rows.values())}
     found = f"{counts['reviews_forgotten']:,} reviews ({counts['sentences_forgotten']:,} sentences)"

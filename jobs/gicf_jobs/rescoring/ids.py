@@ -5,7 +5,7 @@ An erasure cannot be undone, so no column is taken for the id by its position, a
 
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Self
 
@@ -19,12 +19,15 @@ from gicf_jobs.sources.detection.names import fold, names_review_id
 from gicf_jobs.sources.formats.spark_tables import CATALOG_PREFIX, needs_spark
 from gicf_jobs.sources.listing import FORMATS_BY_SUFFIX
 from gicf_jobs.sources.loading import failures_explained, load
+from gicf_jobs.sources.rows.erasure import id_hash
+from gicf_jobs.sources.rows.generated_ids import is_former_id
 from gicf_jobs.sources.rows.judging import is_rounded_id, judge_rows, whole_id
 from gicf_jobs.sources.rows.rejections import REFUSED, REPEATED_HEADER, ROUNDED_ID
 from gicf_jobs.sources.settings import InputSettings
 from gicf_jobs.sources.small_tables import read_small_text
 from gicf_jobs.sources.source import Source, open_source
 from gicf_jobs.stores.origin import SourceColumns
+from gicf_jobs.stores.removals import RemovalLog
 
 _ROUNDED = "went through a float and lost digits, so it may be someone else's. Export the ids as text."
 _NAMES_AN_ID = re.compile(r"(?<![a-z])ids?(?![a-z\d]|[-_ ]\d)|^\D*ids?$", re.IGNORECASE)
@@ -79,6 +82,20 @@ class IdList:
                 f"ids. If it heads review ids, add --id-col '{self.heading}'. If it is an id, put the line "
                 f"{self.id_column} above it."
             )
+
+
+def check_former_ids(absent: Collection[str], log: RemovalLog) -> None:
+    """Refuse an id that an earlier release generated, and that is `absent` from the tables and was never erased.
+
+    Its review may well be there under today's id, and would stay.
+    """
+    erased = log.erased_hashes()
+    unknown = sorted(review_id for review_id in absent if is_former_id(review_id) and id_hash(review_id) not in erased)
+    if unknown:
+        raise InputError(
+            f"No table here has '{unknown[0]}', which looks like an id that an earlier release generated. Such ids now "
+            "come from a review's content. Find the review by its text in the scores, and give that id."
+        )
 
 
 def _is_a_file(name: str, settings: InputSettings) -> bool:

@@ -20,7 +20,6 @@ from pyspark.sql import types as T
 from gicf_core.errors import InputError
 from gicf_core.fields import MARK, SEPARATOR
 from gicf_core.text.prose import READ_CHARS
-from gicf_jobs.base.storage import Location
 from gicf_jobs.sources.credentials import scrub, secrets_in
 from gicf_jobs.sources.detection.columns import Columns, choose_columns
 from gicf_jobs.sources.detection.evidence import SAMPLED_ROWS, Sample
@@ -133,25 +132,14 @@ def _load_parquet(spark: SparkSession, name: str, parquet: ParquetFiles) -> Data
     row_number = F.col("_metadata.row_index") + 1
     shown_path = F.lit(str(parquet.files[0])) if len(parquet.files) == 1 else path
     place = F.concat_ws(":", shown_path, row_number)
-    # With no more of the path than tells the files apart, so that moving the folder keeps generated ids.
-    position = F.concat_ws(":", F.substring_index(path, "/", -_distinguishing_depth(parquet.files)), row_number)
 
     frames = []
     for group in parquet.alike or [parquet]:
         frame = read_parquet(spark, group)
         fields = typed_values.fields_of(frame.schema, group.nanosecond_columns)
         shared = _shared_columns(name, fields, parquet.columns, parquet.compared_columns)
-        frames.append(frame.select(place.alias("source"), position.alias("position"), *shared))
+        frames.append(frame.select(place.alias("source"), *shared))
     return reduce(lambda first, second: first.union(second), frames)
-
-
-def _distinguishing_depth(files: Sequence[Location]) -> int:
-    """Return how many parts, from the end of their paths, it takes to tell the files apart."""
-    paths = {tuple(file.path.split("/")) for file in files}
-    depth = 1
-    while len({path[-depth:] for path in paths}) < len(paths):
-        depth += 1
-    return depth
 
 
 def _scan_delta(spark: SparkSession, scan: DeltaScan) -> DataFrame:
@@ -177,12 +165,11 @@ def _load_spark_table(spark: SparkSession, source: Source, table: SparkTable) ->
 
 
 def _load_table(source: Source, frame: DataFrame) -> tuple[DataFrame, Columns]:
-    """Choose a table's columns from its first rows, and select them in the shared shape. Its rows have no position."""
+    """Choose a table's columns from its first rows, and select them in the shared shape."""
     fields = typed_values.fields_of(frame.schema)
     columns = choose_columns(source.name, list(fields), source.request, _first_rows(frame, fields))
     shared = _shared_columns(source.name, fields, columns)
-    no_position = F.lit(None).cast("string").alias("position")
-    return frame.select(F.lit(source.name).alias("source"), no_position, *shared), columns
+    return frame.select(F.lit(source.name).alias("source"), *shared), columns
 
 
 def _first_rows(frame: DataFrame, fields: dict[str, TypedColumn]) -> Sample:

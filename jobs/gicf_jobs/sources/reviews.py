@@ -15,7 +15,8 @@ from gicf_jobs.sources.detection.profile import Group, Profile, add_up, profile_
 from gicf_jobs.sources.detection.ratings import RatingScale
 from gicf_jobs.sources.loading import failures_explained, load
 from gicf_jobs.sources.rows import repeats
-from gicf_jobs.sources.rows.erasure import ERASURE_KEY, reject_erased
+from gicf_jobs.sources.rows.erasure import reject_erased
+from gicf_jobs.sources.rows.generated_ids import with_generated_ids
 from gicf_jobs.sources.rows.hex_digits import lower_hex
 from gicf_jobs.sources.rows.judging import hash_rows, is_on_scale, judge_rows
 from gicf_jobs.sources.rows.rejections import EXCERPT_CHARS, REFUSED, NoReviewsError, check_rejected
@@ -61,8 +62,6 @@ class Reviews:
     """To give back as `Request.remembered` when more rows of the same source arrive."""
     generated_ids: int
     """How many accepted rows have no id of their own."""
-    erasure_keys: DataFrame
-    """`review_id` and `erasure_key` of the rows with a generated id. In `Request.erased`, that key keeps one out."""
 
     @property
     def accepted(self) -> DataFrame:
@@ -125,9 +124,8 @@ def read_reviews(spark: SparkSession, source: Source, unread: Sequence[Group] = 
     rows = rows_read(orders, scale)
     if profile.without_id and columns.ids:
         findings.warnings.append(f"Reviews with a blank id, given a generated one: {profile.without_id:,}.")
-    if profile.without_id and source.is_table:
-        rows = repeats.number_identical_rows(rows)
-    with_generated_id = rows.where(f"given_id is null and {_generated_id(columns)} is not null")
+    # Telling identical rows apart takes a shuffle, which a source with ids is spared.
+    rows = with_generated_ids(rows) if profile.without_id else rows.withColumn("generated_id", F.col("given_id"))
     is_counted_by_file = not has_repeats and all(group.file for group in profile.groups)
     return Reviews(
         frame=_public_columns(rows, columns, scale),
@@ -145,7 +143,6 @@ def read_reviews(spark: SparkSession, source: Source, unread: Sequence[Group] = 
         reading=f"{columns.used} {scale.as_setting if scale else None} {orders}",
         conventions=_conventions(request.remembered, scale, orders),
         generated_ids=profile.without_id,
-        erasure_keys=with_generated_id.selectExpr("position as review_id", f"{ERASURE_KEY} as erasure_key"),
     )
 
 
@@ -207,12 +204,6 @@ def _conventions(remembered: Conventions, scale: RatingScale | None, orders: Dat
     )
 
 
-def _generated_id(columns: Columns) -> str:
-    """Return SQL for the id of a row that has none of its own."""
-    # Where the source has ids, a generated one on a rejected row could be mistaken for one of them.
-    return "if(reason is null, position, null)" if columns.ids else "position"
-
-
 def _public_columns(rows: DataFrame, columns: Columns, scale: RatingScale | None) -> DataFrame:
     """Select the columns of `Reviews.frame` from the judged and hashed rows."""
     rating = f"if({is_on_scale(scale)}, stars, null)" if scale else "stars"
@@ -222,7 +213,7 @@ def _public_columns(rows: DataFrame, columns: Columns, scale: RatingScale | None
     reason = f"if(damage = '{REFUSED}', cast(raise_error(source) as string), reason)"
     kept = [F.col(f"kept_{index}").alias(name) for index, name in enumerate(columns.kept)]
     return rows.select(
-        F.expr(f"coalesce(given_id, {_generated_id(columns)}) as review_id"),
+        F.expr("coalesce(given_id, generated_id) as review_id"),
         F.expr(f"lpad({lower_hex(content)}, 16, '0') as review_hash"),
         F.expr(f"if(reason is null, text, left(text, {EXCERPT_CHARS})) as text"),
         F.expr(f"{rating} as rating"),

@@ -23,6 +23,8 @@ class Edits:
     `row_count` and the list of `part` that `ScoresStore.versions` gave. Those two are null for a new review."""
     stored_reviews: int
     """At most so many of them are in the store. If none is, the change only adds rows."""
+    staying_rows: int | None = None
+    """How many of the store's rows stay. A Parquet folder checks this, and reads no `stored_rows` or `stored_in`."""
 
 
 @dataclass(frozen=True)

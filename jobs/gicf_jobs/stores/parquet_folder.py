@@ -19,13 +19,20 @@ from gicf_jobs.base.outputs import REJECTED_FILE, SUCCESS_FILE, Output, open_out
 from gicf_jobs.base.storage import Location
 from gicf_jobs.inference.writing import SPARK_SCHEMA_KEY, DataFile
 from gicf_jobs.sources.rows.rejections import REJECTED_FOLDER
-from gicf_jobs.spark.session import SparkSettings
+from gicf_jobs.spark.session import SparkSettings, task_slots
 from gicf_jobs.stores.change import Change, Committed
 from gicf_jobs.stores.erasing import erase_from_files, scrub_rejected
 from gicf_jobs.stores.folders import FolderStore
 from gicf_jobs.stores.frames import rows_of_reviews
 from gicf_jobs.stores.origin import Origin
-from gicf_jobs.stores.parquet_files import read_files, whole_files
+from gicf_jobs.stores.parquet_files import (
+    COPIED_TASK_BYTES,
+    check_rows,
+    count_bytes,
+    read_files,
+    whole_files,
+    write_files,
+)
 from gicf_jobs.stores.schema import unit_of
 from gicf_jobs.stores.store import Purpose, TaskFolders
 
@@ -33,7 +40,7 @@ JOB = "score"
 
 
 class ParquetFolder(FolderStore):
-    """A job's output folder, as `base.drafts` writes one. It takes only changes that replace every row."""
+    """A job's output folder, as `base.drafts` writes one. Each change writes all its files anew."""
 
     _draft: Draft
     _run_id: str
@@ -78,11 +85,24 @@ class ParquetFolder(FolderStore):
         return TaskFolders(self._draft.folder, self._draft.folder / REJECTED_FOLDER / self._run_id)
 
     def replace_reviews(self, spark: SparkSession, change: Change) -> Committed:
-        assert change.edits is None
+        parts = [*change.scored.files, *self._copy_staying_rows(spark, change)]
         self._write_rejected(change)
         (self._draft.folder / SUCCESS_FILE).write_bytes(b"")
-        self._draft.publish(change.summary, parts={file.location.name for file in change.scored.files})
+        self._draft.publish(change.summary, parts={file.location.name for file in parts})
         return Committed(self._run_id, str(self.location / REJECTED_FOLDER / self._run_id))
+
+    def _copy_staying_rows(self, spark: SparkSession, change: Change) -> list[DataFile]:
+        """Write the stored rows that the change keeps into the draft, and return their files."""
+        if change.edits is None:
+            return []
+        of_scoring = set(self._draft.folder.parquet_files())
+        # Each run adds a few small files, which would otherwise pile up.
+        tasks = max(task_slots(spark), count_bytes(self.data_files()) // COPIED_TASK_BYTES)
+        files = write_files(change.staying_rows(self.read(spark)).coalesce(tasks), self._draft.folder)
+        copies = [file for file in files if file.location not in of_scoring]
+        if change.edits.staying_rows is not None:
+            check_rows(copies, change.edits.staying_rows)
+        return copies
 
     def preview_erasure(self, spark: SparkSession, ids: frozenset[str]) -> dict[str, int]:
         return erase_from_scores_folder(spark, self.location, ids, dry=True)

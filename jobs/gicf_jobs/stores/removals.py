@@ -25,6 +25,7 @@ from pyspark.sql import functions as F
 from gicf_jobs.base.outputs import PART_FILE
 from gicf_jobs.base.storage import Location
 from gicf_jobs.inference.writing import DataFile
+from gicf_jobs.sources.rows.generated_ids import GENERATED_ID
 from gicf_jobs.stores.frames import frame_of_ids
 from gicf_jobs.stores.parquet_files import PARALLEL_READS, read_files, whole_files, write_files
 
@@ -67,19 +68,20 @@ class RemovalLog(ABC):
     def record_erasures(self, spark: SparkSession, ids: frozenset[str], keys: DataFrame | None = None) -> None:
         """Keep these reviews out from now on.
 
-        `keys` has the `review_id` and `erasure_key` of those whose ids are generated. Such an id is a line number,
-        which moves when the source is edited, so the review is known again only by that hash of its content.
+        A source knows a review that has no id of its own only by a hash of its content. A generated id holds that.
+        For the ids that earlier releases generated, `keys` has it: its columns are `review_id` and `erasure_key`.
         """
         reviews = frame_of_ids(spark, ids)
         if keys is None:
             reviews = reviews.withColumn("erasure_key", F.lit(None).cast("string"))
         else:
             reviews = reviews.join(keys.select("review_id", "erasure_key").distinct(), "review_id", "left")
+        key_in_id = f"nullif(regexp_extract(review_id, r'{GENERATED_ID}'), '')"
         rows = reviews.selectExpr(
             f"{ID_HASH} as id_hash",
             "current_timestamp() as removed_at",
             "true as erased",
-            "erasure_key as content_hash",
+            f"coalesce({key_in_id}, erasure_key) as content_hash",
             "false as readmitted",
         )
         self.append(rows)

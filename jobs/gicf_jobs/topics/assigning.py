@@ -104,6 +104,11 @@ class Assigner:
         return identity([self.catalogue.identity, encoders])
 
     @property
+    def encoder_keys(self) -> list[str]:
+        """A name for each encoder that does the work, which tells a model's stand-in from the encoder itself."""
+        return [each.key for each in self._encoders]
+
+    @property
     def is_transformer(self) -> bool:
         """Whether a transformer assigns any of the rows, which makes each of them slow."""
         return any(read_config(each.files)["kind"] == "transformer" for each in self._encoders)

@@ -12,6 +12,7 @@ from gicf_jobs.stores.reading import ScoresTable, open_scores
 from gicf_jobs.topics.encoders import topic_encoder_state
 from gicf_jobs.topics.making import TopicsMaker
 from gicf_jobs.topics.request import StartingPoint, TopicsRequest
+from gicf_jobs.topics.reusing import move_labels_to_new_ids
 from gicf_jobs.topics.showing import announce
 from gicf_jobs.tracking.models import load_model
 from gicf_jobs.tracking.runs import Result, Run, track
@@ -45,6 +46,9 @@ def update_topics(
     run: Run,
 ) -> Result:
     """Bring a topics folder up to date with a table, and return the answer. `by` is a column of the table."""
+    earlier = Output.read(request.folder)
+    if earlier and earlier.inputs.get("scores") != table.fingerprint:
+        move_labels_to_new_ids(table, earlier, settings)
     start = request.read(settings)
     inputs = {
         "scores": table.fingerprint,

@@ -22,12 +22,13 @@ from gicf_jobs.topics.counting import QUOTES, count_reviews
 from gicf_jobs.topics.editable_files import content_identity, leave_out_of_publishing
 from gicf_jobs.topics.encoders import driver_encoder, topic_encoder_state
 from gicf_jobs.topics.mentions import for_counting, for_sampling, renamed_columns, with_kinds
-from gicf_jobs.topics.request import StartingPoint, TopicsRequest
+from gicf_jobs.topics.request import StartingPoint, TopicsRequest, was_found_alike
+from gicf_jobs.topics.reusing import assign_only_new, earlier_mentions
 from gicf_jobs.topics.sampling import ReviewPool
 from gicf_jobs.topics.summary import Tables
 from gicf_jobs.topics.teaching import Taught, teach
 from gicf_jobs.topics.to_label import DrawnSample, FairSample, draw_sample, fair_sample
-from gicf_jobs.topics.topics_file import CATALOGUE_FILE, WEIGHTS_FILE, TopicsFile, as_yaml
+from gicf_jobs.topics.topics_file import CATALOGUE_FILE, WEIGHTS_FILE, TopicsFile, as_yaml, read_catalogue
 from gicf_jobs.topics.verifying import Verification, verify
 from gicf_jobs.tracking.runs import Result
 
@@ -69,7 +70,9 @@ class TopicsMaker:
 
             given = choice.file_to_use(self.request, self.start, pool, self._is_new_table)
             if given:
-                chosen = choice.complete_topics(given.catalogue, pool, all_rows, self.settings)
+                chosen = self._completed_earlier(given) or choice.complete_topics(
+                    given.catalogue, pool, all_rows, self.settings
+                )
             else:
                 chosen = choice.find_topics(pool, self.request.count, self.start.teacher, self.settings)
             taught = teach(chosen, pool, self.start.labels, self.start.teacher)
@@ -109,6 +112,7 @@ class TopicsMaker:
             "sample": {"labelled": len(fair.review_ids), "later_share": fair.later_share},
             "period": counts.periods.unit,
             "mentions": assigned.stamp,
+            "assigned_by": self._assigned_by(assigned.assigner),
             "encoders": {name: topic_encoder_state(name) for name in encoder_names(catalogue)},
             "topics_files": [given.identity if given else None, written.identity],
             "edited": self.start.is_edited,
@@ -126,14 +130,48 @@ class TopicsMaker:
         named = self.request.topics_file
         return named is not None and not self.start.own_file.location.contains(Location.parse(named))
 
+    def _completed_earlier(self, given: TopicsFile) -> Catalogue | None:
+        """Return the given topics as the last `gicf run` completed them, if it had the same file.
+
+        Completing them again, from another export, would give earlier reviews other topics.
+        """
+        earlier = self.start.earlier
+        own_file = self.start.own_file
+        if not (self.request.continues and earlier and earlier.summary and was_found_alike(earlier, self.settings)):
+            return None
+        is_as_written = earlier["written"] == content_identity(own_file.content or b"")
+        if not (is_as_written and given.identity in earlier.summary.get("topics_files", [])):
+            return None
+        completed = read_catalogue(str(own_file.location))
+        topics = completed.topics[: len(given.catalogue.topics)]  # Any others were added as new problems.
+        return completed.model_copy(update={"topics": topics, "learned": given.catalogue.learned})
+
     def _assign(self, catalogue: Catalogue, rows: DataFrame, all_rows: int, draft: Draft) -> AssignedRows:
         """Give the rows their topics, and store them as the mentions in place of any that this draft has."""
         assigner = Assigner(catalogue, self.model, revises_kinds=True)
         tasks = max(task_slots(rows.sparkSession), all_rows // TASK_ROWS)
         (draft.folder / "mentions").delete()
-        mentions, stamp = self.table.write_mentions(assigner.assign(rows, self.table.unit, tasks), draft.folder)
+        earlier = self._reusable_mentions(assigner, rows)
+        if earlier is None:
+            with_topics = assigner.assign(rows, self.table.unit, tasks)
+        else:
+            console.say("The topics are kept, and only new or edited reviews are assigned to them.")
+            with_topics = assign_only_new(rows, earlier, assigner, self.table.unit, tasks)
+        mentions, stamp = self.table.write_mentions(with_topics, draft.folder)
         group_column = renamed_columns(self.table).get(self.by, self.by) if self.by else None
         return AssignedRows(assigner, for_counting(mentions, self.table.unit, group_column), stamp)
+
+    def _assigned_by(self, assigner: Assigner) -> list[str]:
+        """Return all that decides the topic of a row, beside its own review."""
+        return [assigner.identity, *assigner.encoder_keys, self.table.unit, self.table.model_id()]
+
+    def _reusable_mentions(self, assigner: Assigner, rows: DataFrame) -> DataFrame | None:
+        """Return the last mentions, if `gicf run` made them with the same model and would assign them alike now."""
+        earlier = self.start.earlier
+        summary = earlier.summary if earlier and self.request.continues else None
+        if summary is None or summary.get("assigned_by") != self._assigned_by(assigner):
+            return None
+        return earlier_mentions(rows.sparkSession, earlier)
 
     def _with_new_problems(self, assigned: AssignedRows, deleted: list[Topic]) -> Catalogue:
         """Return the catalogue with a topic for each new problem among the complaints that it leaves without one."""

@@ -57,7 +57,7 @@ class TopicsRequest:
         labels = UserLabels.read(self.folder, self.labels_file)
 
         path = self.topics_file
-        goes_on = self.continues and (is_edited or _was_found_alike(earlier, settings))
+        goes_on = self.continues and (is_edited or was_found_alike(earlier, settings))
         # Labels speak of the folder's topics, so with labels those stay too.
         if (goes_on or labels.cells) and own_file.content is not None and not (path or self.count):
             path = str(own_file.location)
@@ -77,7 +77,7 @@ def _is_edited(own_file: EditableFile, earlier: Output | None) -> bool:
     return earlier is None or earlier["edited"] or earlier["written"] != content_identity(own_file.content)
 
 
-def _was_found_alike(earlier: Output | None, settings: Settings) -> bool:
+def was_found_alike(earlier: Output | None, settings: Settings) -> bool:
     """Say whether the earlier topics were found with today's seed and encoder."""
     deciding = settings.public("seed", "topics.encoder")
     return earlier is not None and all(earlier.inputs.get(name) == value for name, value in deciding.items())

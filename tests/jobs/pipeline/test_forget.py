@@ -10,12 +10,12 @@ import pytest
 from deltalake import write_deltalake
 
 from gicf_core import SentimentModel
+from gicf_core.errors import InputError
 from gicf_jobs.base.storage import Location
 from gicf_jobs.config import Settings
 from gicf_jobs.pipeline.forget import forget_in_work_folder, is_work_folder
 
 SECRET = "quixbarlow"
-PRIVATE = " ".join(f"The {thing} from {SECRET} was awful and broken." for thing in ("room", "food", "screen") * 2)
 
 
 def readable_content(file):
@@ -33,29 +33,15 @@ def places_of_secret(workdir):
     return {file.relative_to(workdir).parts[0] for file in files if SECRET.encode() in readable_content(file)}
 
 
-def write_without_ids(path, rows):
-    path.write_text("".join(json.dumps({"rating": row["rating"], "text": row["text"]}) + "\n" for row in rows))
-
-
 def id_of_secret(workdir):
     rows = pq.read_table(workdir / "scores", columns=["review_id", "sentence"]).to_pylist()
     return frozenset(row["review_id"] for row in rows if SECRET in row["sentence"])
 
 
-@pytest.fixture(scope="module")
-def finished(gicf, sample_reviews, tiny_encoder, tmp_path_factory):
-    """A whole run on reviews without ids, of which the first is private: its folder, the reviews and the options."""
-    folder = tmp_path_factory.mktemp("forget")
-    rows = [{"rating": 1, "text": PRIVATE}, *map(json.loads, sample_reviews.read_text().splitlines())]
-    write_without_ids(folder / "reviews.jsonl", rows)
-    options = ["--preset", "paper", "--input", folder / "reviews.jsonl", "--set", f"topics.encoder={tiny_encoder}"]
-    options += ["--set", "pretrain.steps=60", "--set", "pretrain.workers=1"]
-    gicf("run", *options, "--workdir", folder / "work")
-    return folder, rows, options
-
-
-def test_an_erased_review_is_in_no_file_and_stays_out_until_readmitted(gicf, finished, tmp_path):
-    folder, rows, options = finished
+def test_an_erased_review_is_in_no_file_and_stays_out_until_readmitted(
+    gicf, run_without_ids, write_without_ids, tmp_path
+):
+    folder, rows, options = run_without_ids
     workdir = shutil.copytree(folder / "work", tmp_path / "work")
     (workdir / "notes.html").write_text("<p>Mine</p>")
     location = Location.parse(workdir)
@@ -71,9 +57,9 @@ def test_an_erased_review_is_in_no_file_and_stays_out_until_readmitted(gicf, fin
     assert places_of_secret(workdir) == set()
     assert (workdir / "notes.html").exists()
     assert len(set(pq.read_table(workdir / "clauses")["review_id"].to_pylist())) == 320
-    assert SentimentModel.load(workdir / "model").score_sentences([PRIVATE]).shape == (1,)
+    assert SentimentModel.load(workdir / "model").score_sentences([rows[0]["text"]]).shape == (1,)
 
-    # The review has moved, and another has its generated id.
+    # The review has moved to another line.
     write_without_ids(tmp_path / "reviews.jsonl", rows[::-1])
     options = [*options, "--workdir", workdir, "--input", tmp_path / "reviews.jsonl"]
     again = gicf("run", *options)
@@ -86,11 +72,16 @@ def test_an_erased_review_is_in_no_file_and_stays_out_until_readmitted(gicf, fin
     assert places_of_secret(workdir) == {"prepared"}
 
 
-def test_a_review_without_an_id_stays_out_of_an_earlier_releases_work_folder(gicf, finished, tmp_path):
-    folder, rows, options = finished
+def test_a_review_without_an_id_stays_out_of_an_earlier_releases_work_folder(
+    gicf, run_without_ids, write_without_ids, give_former_ids, tmp_path
+):
+    folder, rows, options = run_without_ids
     workdir = shutil.copytree(folder / "work", tmp_path / "work")
-    for later_addition in ("erasure_keys", "clauses", "topics"):
+    give_former_ids(workdir)
+    for later_addition in ("clauses", "topics"):
         shutil.rmtree(workdir / later_addition)
+    with pytest.raises(InputError, match="an id that an earlier release generated"):
+        forget_in_work_folder(Settings(), Location.parse(workdir), frozenset({"last-week.jsonl:1"}), dry_run=False)
     forget_in_work_folder(Settings(), Location.parse(workdir), id_of_secret(workdir), dry_run=False)
 
     write_without_ids(tmp_path / "reviews.jsonl", rows[::-1])
@@ -99,10 +90,10 @@ def test_a_review_without_an_id_stays_out_of_an_earlier_releases_work_folder(gic
     assert pq.read_table(workdir / "prepared" / "_rejected")["reason"].to_pylist() == ["erased"]
 
 
-def test_naming_a_work_folders_scores_erases_from_all_of_it_and_from_a_table_inside(gicf, finished, tmp_path):
-    workdir = shutil.copytree(finished[0] / "work", tmp_path / "work")
+def test_naming_a_work_folders_scores_erases_from_all_of_it_and_from_a_table_inside(gicf, run_without_ids, tmp_path):
+    workdir = shutil.copytree(run_without_ids[0] / "work", tmp_path / "work")
     (review_id,) = id_of_secret(workdir)
-    (tmp_path / "one.jsonl").write_text(json.dumps({"review_id": review_id, "text": PRIVATE}))
+    (tmp_path / "one.jsonl").write_text(json.dumps({"review_id": review_id, "text": run_without_ids[1][0]["text"]}))
     rescoring = ["--input", tmp_path / "one.jsonl", "--output", workdir / "table", "--mode", "arrivals"]
     gicf("rescore", "--model", workdir / "model", *rescoring)
     write_deltalake(workdir / "mine", pa.table({"review_id": [review_id], "note": [SECRET]}))

@@ -10,7 +10,7 @@ from gicf_jobs import score_dataframe
 from gicf_jobs.base.storage import Location
 from gicf_jobs.config import load_settings
 from gicf_jobs.inference.table_scoring import TableScoring
-from gicf_jobs.pipeline.score import score_units
+from gicf_jobs.pipeline.score import update_tables
 from gicf_jobs.sources.source import open_source
 
 ROWS = [
@@ -67,7 +67,7 @@ def test_sentences_and_clauses_come_from_one_pass(spark, opinion_model, reviews,
     settings, model = load_settings(), SentimentModel.load(opinion_model)
     folders = {unit: Location.parse(tmp_path / unit) for unit in ("sentence", "clause")}
 
-    score_units(model, open_source(str(reviews), settings.input), folders, settings, SimpleNamespace(id="run"))
+    update_tables(model, open_source(str(reviews), settings.input), folders, settings, SimpleNamespace(id="run"))
 
     assert len(passes) == 1
     for unit in folders:

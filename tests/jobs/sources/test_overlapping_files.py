@@ -30,7 +30,7 @@ def test_rows_that_agree_in_every_column_and_the_time_of_day_are_one_review(kind
     reviews = reviews_of(tmp_path)
 
     assert (reviews.rows, reviews.rejected) == (28, {"duplicate": 12})
-    files = [row.review_id.partition(".")[0] for row in reviews.accepted.collect()]
+    files = [row.source.rpartition("/")[2].partition(".")[0] for row in reviews.accepted.collect()]
     assert (files.count("a"), files.count("b")) == (14, 2)
 
 

@@ -4,6 +4,7 @@ import pytest
 
 from gicf_jobs.sources.reviews import read_reviews
 from gicf_jobs.sources.rows.erasure import id_hash
+from gicf_jobs.sources.rows.generated_ids import content_key
 from gicf_jobs.sources.settings import Conventions, InputSettings, Request
 from gicf_jobs.sources.source import open_requested
 
@@ -38,8 +39,10 @@ def test_an_erased_review_leaves_only_its_id_and_place(spark, open_with):
 
 
 def test_an_erased_review_without_an_id_stays_out_when_its_line_moves(spark, open_with):
-    keys = dict(read_reviews(spark, open_with("text", "Good", "Secret")).erasure_keys.collect())
-    erased = frozenset({keys["a.csv:3"]})
+    ids = dict(read_reviews(spark, open_with("text", "Good", "Secret")).frame.select("text", "review_id").collect())
+    # Earlier releases logged the whole hash, and an id holds its start.
+    assert content_key(ids["Secret"]) == id_hash("row\x1fSecret")[:16]
+    erased = frozenset({id_hash("row\x1fSecret")})
 
     reviews = read_reviews(spark, open_with("text", "Secret", "New", erased=erased, settings={"max_rejected_share": 0}))
 

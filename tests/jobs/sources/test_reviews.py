@@ -1,3 +1,4 @@
+import hashlib
 from datetime import date, datetime
 
 import pyarrow as pa
@@ -46,13 +47,13 @@ def test_each_row_is_accepted_or_has_a_reason(save, reviews_of):
     assert values(reviews, "review_id", "reject_reason", "rating", "string(date(review_date))", "length(text)") == [
         ("a", "duplicate", 5, "2024-02-01", 4),
         ("a", None, 5, "2024-02-01", 4),
-        ("a.csv:11", None, 2, None, 5),
         ("b", None, None, "2024-01-31", 4),
         ("c", None, None, None, 4),
         ("d", "conflicting_id", 1, None, 13),
         ("d", "conflicting_id", 1, None, 9),
         ("e", "blank_text", 1, None, 2),
         ("f", "too_long", 1, None, 1000),
+        ("r" + hashlib.sha256(b"row\x1fNo id\x1f2.0").hexdigest()[:16], None, 2, None, 5),
         (None, "malformed", None, None, 3),
     ]
     assert reviews.rejected == {
@@ -108,6 +109,7 @@ def test_the_hash_is_of_the_content_whatever_the_format(save, parquet, reviews_o
     hashes, ids = zip(*values(as_csv, "review_hash", "review_id"), strict=True)
     other_hashes, other_ids = zip(*values(as_parquet, "review_hash", "review_id"), strict=True)
     assert hashes == other_hashes
+    assert sorted(ids) == sorted(other_ids) and len(set(ids)) == 4
     assert as_csv.digest == as_parquet.digest == reviews_of(path).digest
     assert len(set(hashes)) == 3
     # A change here would make every table that `rescore` keeps look edited.
@@ -191,6 +193,20 @@ def test_delta_gives_its_current_rows(tmp_path, reviews_of):
     ]
 
 
+def test_generated_ids_survive_a_new_export_and_other_kept_columns(save, reviews_of):
+    lines = ["Good,5,Leeds", "Good,5,York", "Good,4,York", "Bad,1,Leeds"]
+    first = reviews_of(save("may.csv", "\n".join(["text,rating,shop", *lines])))
+    longer = ["text,rating,shop", "New,2,Hull", *lines, "Good,5,Hull"]
+    second = reviews_of(save("june.csv", "\n".join(longer)), keep=["shop"])
+
+    before = values(first, "review_id", "text", "rating")
+    assert len(set(before)) == 4 and set(before) < set(values(second, "review_id", "text", "rating"))
+    leeds, york, hull = (
+        shop for _, shop in sorted(second.frame.where("rating = 5").select("review_id", "shop").collect())
+    )
+    assert (leeds, york, hull) == ("Leeds", "York", "Hull")
+
+
 def test_a_catalog_table_without_ids(spark, reviews_of):
     rows = "(1, 'Good'), (2, 'Good'), (3, 'Bad')"
     spark.sql(f"create or replace temp view shop_reviews as select * from values {rows} as t(id, body)")
@@ -223,8 +239,8 @@ def test_files_may_differ_in_their_timestamps(parquet, reviews_of):
     for day, kind in enumerate(kinds, 1):
         date = pa.array([datetime(2024, 3, day)]).cast(kind)
         path = parquet(f"days/{day}.parquet", text=[f"Day {day}"], date=date, rating=[day])
-    rows = reviews_of(path.parent).frame.selectExpr("rating", "string(date(review_date))", "review_id").collect()
-    assert sorted(map(tuple, rows)) == [(day, f"2024-03-0{day}", f"{day}.parquet:1") for day in range(1, 6)]
+    rows = reviews_of(path.parent).frame.selectExpr("rating", "string(date(review_date))").collect()
+    assert sorted(map(tuple, rows)) == [(day, f"2024-03-0{day}") for day in range(1, 6)]
 
 
 def test_a_large_text_file_is_parsed_once(reviews_of, tmp_path, monkeypatch):

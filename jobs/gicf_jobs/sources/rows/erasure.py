@@ -1,7 +1,7 @@
 """Keeping erased reviews out when a source still holds them.
 
 An erased review is remembered by a key, which is a SHA-256 hash and holds no text. It is the hash of the review's id.
-A generated id is only a place in a file, which another review may take, so then it is the hash of the row's content.
+For a review without an id of its own it is the hash of the row's content, of which a generated id holds the start.
 """
 
 import hashlib
@@ -10,15 +10,15 @@ from collections.abc import Collection
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
+from gicf_jobs.sources.rows.generated_ids import CONTENT_HASH, KEY_CHARS
 from gicf_jobs.sources.rows.rejections import ERASED
 
-_CONTENT = "concat_ws('\\u001f', 'row', text, rating.value, date.day_first, date.month_first)"
-ERASURE_KEY = f"sha2(coalesce(given_id, {_CONTENT}), 256)"
-"""SQL for the key of a judged row."""
+_KEY_START = f"left(if(given_id is null, {CONTENT_HASH}, sha2(given_id, 256)), {KEY_CHARS})"
+"""SQL for as much of a judged row's key as is compared."""
 
 
 def id_hash(review_id: str) -> str:
-    """Return the key of the review with this id, as `ERASURE_KEY` computes it."""
+    """Return the key of the review with this id, as `reject_erased` computes it."""
     return hashlib.sha256(review_id.encode()).hexdigest()
 
 
@@ -30,9 +30,9 @@ def reject_erased(rows: DataFrame, keys: Collection[str]) -> DataFrame:
     if not keys:
         return rows
     # One string is quick to hand to the JVM and to plan with, however many keys there are; a list of values is neither.
-    listed = F.split(F.lit(",".join(sorted(keys))), ",")
+    listed = F.split(F.lit(",".join(sorted({key[:KEY_CHARS] for key in keys}))), ",")
     erased = rows.sparkSession.range(1, numPartitions=1).select(F.explode(listed).alias("erased_key"))
-    joined = rows.join(F.broadcast(erased), F.expr(f"{ERASURE_KEY} = erased_key"), "left")
+    joined = rows.join(F.broadcast(erased), F.expr(f"{_KEY_START} = erased_key"), "left")
     marked = joined.withColumn("is_erased", F.col("erased_key").isNotNull()).drop("erased_key")
 
     kept = [name for name in rows.columns if name.startswith("kept_")]

@@ -5,18 +5,17 @@ from pyspark.sql import functions as F
 
 from gicf_jobs.sources.detection.columns import Columns
 from gicf_jobs.sources.rows import rejections
-from gicf_jobs.sources.rows.hex_digits import lower_hex
 
 FILE = "regexp_replace(source, ':[^:]*$', '')"
 """SQL for the file that a row came from."""
+SOURCE_ORDER = "length(source), source"
+"""The first of two equal rows is that of the earlier line, or of the file with the shorter or earlier name."""
 MANY_DAYS = 10
 """If this many days all have the same whole hour, that is a zone's midnight and no time of day. Not tuned."""
 
 _MOMENT_US = "coalesce(date.day_first, date.month_first)"
 _HOUR_US = 3_600 * 10**6
 _TIME_OF_DAY_US = f"pmod({_MOMENT_US}, {24 * _HOUR_US})"
-# The first of two equal rows is that of the earlier line, or of the file with the shorter or earlier name.
-_SOURCE_ORDER = "length(source), source"
 
 
 def judge_repeated_ids(rows: DataFrame) -> DataFrame:
@@ -29,7 +28,7 @@ def judge_repeated_ids(rows: DataFrame) -> DataFrame:
     ranked = versions.selectExpr(
         "*",
         f"min({newest}) over ({same_id}) != max({newest}) over ({same_id}) as disputed",
-        f"row_number() over ({same_id} order by older, updated_us desc, {_SOURCE_ORDER}) as copy",
+        f"row_number() over ({same_id} order by older, updated_us desc, {SOURCE_ORDER}) as copy",
     )
     reason = f"""case
         when given_id is null then reason
@@ -71,13 +70,7 @@ def judge_overlapping_files(rows: DataFrame, columns: Columns) -> DataFrame:
     keyed = rows.selectExpr("*", f"{overlap_key(columns)} as overlap_key", f"{FILE} as file")
     # Rows without a key are spread out, and left as they are. The second window reuses the first one's shuffle.
     spread = keyed.withColumn("bucket", F.expr("coalesce(overlap_key, xxhash64(source))")).repartition("bucket")
-    in_file = spread.selectExpr("*", f"row_number() over (partition by bucket, file order by {_SOURCE_ORDER}) as nth")
+    in_file = spread.selectExpr("*", f"row_number() over (partition by bucket, file order by {SOURCE_ORDER}) as nth")
     ranked = in_file.selectExpr("*", "row_number() over (partition by bucket, nth order by file) as copy")
     reason = f"if(overlap_key is not null and copy > 1, '{rejections.DUPLICATE}', reason)"
     return ranked.withColumn("reason", F.expr(reason)).select(*rows.columns)
-
-
-def number_identical_rows(rows: DataFrame) -> DataFrame:
-    """Give a position to the rows of a table, which has no order: the hash, and which copy the row is."""
-    copy = "row_number() over (partition by content order by given_id, updated_us)"
-    return rows.withColumn("position", F.expr(f"concat({lower_hex('content')}, ':', {copy})"))
