@@ -53,7 +53,7 @@ class InputSettings(Section):
     header: bool | None = None
     """Whether a row names the columns. Default: detected."""
     sheet: str | None = None
-    """The workbook's sheet. Default: all that have a text column, if their columns are the same."""
+    """The workbook's sheet. Default: all that have a text column, if they share it and the rating."""
 
     @property
     def text_cols(self) -> list[str]:

@@ -100,3 +100,39 @@ def test_a_row_of_totals_does_not_hide_an_unnamed_rating():
     texts = [f"The {THINGS[row % 8]} {VERDICTS[star][row // 6 % 2]}." for row, star in enumerate(stars)]
     sample = {"q1": [*map(str, stars), str(sum(stars))], "q2": [*texts, ""]}
     assert choose_columns("here", ["q1", "q2"], Request(InputSettings()), sample).rating == "q1"
+
+
+PROS = ["The lid closes well.", "A bright little lamp.", "The strap is soft."]
+CONS = ["The cable is too short.", "It hums all night.", "The handle gets hot."]
+
+
+@pytest.mark.parametrize(
+    ("sample", "texts"),
+    [
+        ({"Comments": ["", "Would buy it again.", ""], "Pros": PROS, "Cons": CONS}, "Comments Pros Cons"),
+        ({"Pros": ["Price", "Colour", "Size"], "Cons": CONS}, "Pros Cons"),
+        ({"Vorteile": PROS, "Nachteile": CONS}, "Vorteile Nachteile"),
+        ({"comment": [f"{a} {b}" for a, b in zip(PROS, CONS, strict=True)], "pros": PROS, "cons": CONS}, "comment"),
+        ({"review_text": ["Fine on the whole."] * 3, "pros": PROS, "cons": CONS}, "review_text"),
+    ],
+)
+def test_pros_and_cons_are_scored_unless_one_column_is_the_whole_text(sample, texts):
+    assert choose(sample).texts == tuple(texts.split())
+
+
+@pytest.mark.parametrize("copies", [2, 3, 7])
+@pytest.mark.parametrize("name", ["id", "Comment ID"])
+def test_a_page_saved_several_times_keeps_its_text_and_ids(name, copies):
+    columns = choose({name: ["1", "2", "3"] * copies, "said": PROS * copies})
+    assert (columns.texts, columns.ids) == (("said",), (name,))
+
+
+def test_an_id_that_repeats_with_other_texts_is_a_products():
+    assert choose({"id": ["p1", "p2", "p3"] * 2, "text": PROS + CONS}).ids == ()
+
+
+def test_nested_fields_are_judged_by_their_own_names():
+    times = ["2024-03-05", "2024-03-06", "2024-03-07"]
+    sample = {"_score": ["1"] * 3, "hit.text": PROS, "hit.stars": ["4", "5", "3"]}
+    columns = choose({**sample, "hit.updateTime": times, "hit.createTime": times})
+    assert (columns.rating, columns.date) == ("hit.stars", "hit.createTime")

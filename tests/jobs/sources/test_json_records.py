@@ -1,4 +1,5 @@
 import json
+import random
 
 import pytest
 
@@ -89,3 +90,46 @@ def test_a_list_like_the_reviews_may_come_before_them(save, texts_of):
 def test_an_unlike_list_with_texts_is_not_dropped(save, texts_of, other):
     with pytest.raises(InputError, match=r"both 'ios' and 'other.*' hold reviews"):
         texts_of(save("a.json", json.dumps({"ios": RECORDS, "other": other})))
+
+
+def nest(chance, reviews, layers):
+    """Share the reviews out at random among layers of keys and lists, and hold the innermost by list or by id."""
+    if len(layers) == 1:
+        return reviews if layers == ["list"] else {f"r{review['n']}": review for review in reviews}
+    cut = chance.randint(2, len(reviews) - 2) if len(reviews) > 3 else len(reviews)
+    parts = [nest(chance, part, layers[1:]) for part in (reviews[:cut], reviews[cut:]) if part]
+    if layers[0] == "list":
+        return [{"app": "Maps", "reviews": part} for part in parts]
+    keys = chance.choice([["item", "com.acme.maps"], ["2025-04-01", "2025-04-02"], ["north", "south"]])
+    return dict(zip(keys, parts, strict=False))
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_reviews_with_optional_fields_are_all_found_however_they_are_grouped(save, rows_of, seed):
+    chance = random.Random(seed)
+    optional = [{}, {"title": "Hm"}, {"photos": [{"url": "a.png"}]}, {"replies": [{"text": "We are sorry."}]}]
+    reviews = [{"n": n, "stars": n % 5 + 1, "text": f"Review {n}", **chance.choice(optional)} for n in range(12)]
+    layers = [*chance.sample(["keys", "keys", "list"], chance.randint(0, 3)), chance.choice(["list", "ids"])]
+    rows = rows_of(save("a.json", json.dumps(nest(chance, reviews, layers))))
+    assert [(row.text, row.rating.value) for row in rows] == [(each["text"], each["stars"]) for each in reviews]
+
+
+@pytest.mark.parametrize("other", [[{"score": 1, "content": "Bad"}], {"r1": RECORDS[0]}])
+def test_reviews_that_are_named_or_held_otherwise_are_not_dropped(save, texts_of, other):
+    with pytest.raises(InputError, match=r"both 'ios' and 'other.*' hold reviews"):
+        texts_of(save("a.json", json.dumps({"ios": RECORDS, "other": other})))
+
+
+def test_the_captions_of_a_reviews_photos_are_no_reviews(save, texts_of):
+    records = [{"stars": 1, "said": "The lid never closes.", "photos": [{"text": "The lid from above"}]}]
+    assert texts_of(save("a.json", json.dumps(records))) == ["The lid never closes."]
+
+
+def test_the_status_of_each_page_is_no_review(save, texts_of):
+    pages = [{"message": "Success", "data": [{"text": text}]} for text in ("Good", "Bad")]
+    assert texts_of(save("a.json", json.dumps(pages))) == ["Good", "Bad"]
+
+
+def test_an_answer_for_a_day_without_reviews_has_none(save, texts_of):
+    with pytest.raises(InputError, match="no reviews"):
+        texts_of(save("a.json", json.dumps({"status": "Nothing was found today", "reviews": []})))

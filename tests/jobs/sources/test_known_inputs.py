@@ -5,6 +5,8 @@ import json
 import pytest
 
 from gicf_core.errors import InputError
+from gicf_core.fields import SEPARATOR
+from gicf_jobs.sources.detection.dates import parse_date
 from gicf_jobs.sources.settings import InputSettings
 from gicf_jobs.sources.source import open_source
 
@@ -40,6 +42,14 @@ def test_a_prose_column_named_overall_is_text_and_no_rating(real_inputs):
     assert (columns.texts, columns.rating, columns.date) == (("Overall", "Pros", "Cons"), None, "Date")
 
 
-def test_records_in_cells_are_not_scored_as_prose(real_inputs, rows_of):
-    with pytest.raises(InputError, match="hold whole records"):
-        rows_of(real_inputs / "exports" / "python-dict-in-a-cell.csv")
+def test_the_answers_inside_a_cell_are_the_text(real_inputs, rows_of):
+    rows = rows_of(real_inputs / "exports" / "python-dict-in-a-cell.csv")
+    assert [row.rating.value for row in rows] == [4.5, 1, 5, 2]
+    assert rows[0].text == f"The boards are easy to share with clients.{SEPARATOR}Loading is slow in the afternoon."
+    assert rows[0].date == parse_date("2023-03-14 15:00")
+
+
+def test_french_short_months(real_inputs, rows_of):
+    days = ["2025-01-14 09:15", "2024-12-03 18:40", "2024-07-22 11:02", "2024-02-09 20:31", "2024-05-05 08:00"]
+    rows = rows_of(real_inputs / "exports" / "french-short-months.csv")
+    assert [row.date for row in rows] == [parse_date(day) for day in days]

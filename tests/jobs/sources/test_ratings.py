@@ -9,7 +9,7 @@ from gicf_jobs.sources.detection.ratings import Rating, RatingScale, detect_scal
     "written",
     ["4", " 4.0 ", "4,0", "4e0", "４", "4 out of 5 stars", "4.0 of 5 bubbles", "4/5", "4,0 von 5 Sternen",
      "Rated 4 out of 5", "4 Stars", "4-star", "Four stars", "FOUR", "★★★★☆", "⭐️⭐️⭐️⭐️", "****", "Very good",
-     "4.0 out of 5 stars\nSolid, 2 years on"],
+     "4.0 out of 5 stars\nSolid, 2 years on", "4 - Satisfied", "4 (Quite likely)", "Scored 4.0", "Somewhat satisfied"],
 )  # fmt: skip
 def test_ways_to_write_four(written):
     assert parse_rating(written).value == 4
@@ -20,7 +20,7 @@ def test_placeholders_are_no_rating(written):
     assert parse_rating(written) is None
 
 
-@pytest.mark.parametrize("written", ["inf", "1e999", "#DIV/0!", "about 4", "4-5", "2024-05-04", "4 5"])
+@pytest.mark.parametrize("written", ["inf", "1e999", "#DIV/0!", "about 4", "4-5", "2024-05-04", "4 5", "4-year"])
 def test_anything_else_is_unreadable(written):
     assert parse_rating(written) == Rating(None)
 

@@ -69,7 +69,7 @@ def choose_columns(where: str, names: Sequence[str], request: Request, sample: S
     )
     updated = chooser.find_given(settings.updated_col, "--updated-col") if settings.updated_col else None
     date = chooser.choose("date", settings.date_col, lambda: evidence.dates([*texts, rating], updated), required=False)
-    ids = chooser.choose_ids(request)
+    ids = chooser.choose_ids(request, texts)
     taken = set(request.taken)
     if len(texts) > 1:
         taken.add("field")  # The output then says which text column each row is from.
@@ -110,12 +110,11 @@ class _Chooser:
         if given:
             return self._find_all_given(given, "--text-col")
         candidates = self.evidence.texts()
-        records = self.evidence.record_columns()
+        records = self.evidence.records
         if records and all(candidate[0] in records for candidate in candidates):
             raise InputError(
-                f"{self.where}: the cells of {listed(records)} hold whole records, as JSON or Python dictionaries, and "
-                "no other column is clearly the text. Export their fields as columns, or the reviews as JSON; or give "
-                "--text-col."
+                f"{self.where}: the cells of {listed(records)} hold whole records or lists, and no other column is "
+                "clearly the text. Export a row for each review, or the reviews as JSON; or give --text-col."
             )
         if len(candidates) == 1:
             return candidates[0]
@@ -140,19 +139,19 @@ class _Chooser:
             raise NoRatingsError(f"{self.where}: {self._describe_missing(role)}")
         return None
 
-    def choose_ids(self, request: Request) -> tuple[str, ...]:
+    def choose_ids(self, request: Request, texts: Sequence[str]) -> tuple[str, ...]:
         """Return the id's columns as given, or else the only sound candidate; none if ids may be generated."""
         given = request.settings.id_col
         versioned = request.settings.updated_col is not None
         if given and not self._is_switched_off(given[0]):
             return self._find_all_given(given, "--id-col")
 
-        candidates = [] if given else self.evidence.ids()
+        candidates = [] if given else self.evidence.ids(texts)
         doubt = None
         if len(candidates) > 1:
             doubt = f"{listed(candidates)} could each be the id"
         elif candidates and not names_review_id(candidates[0]):
-            doubt = self.evidence.doubt_about_id(candidates[0], versioned)
+            doubt = self.evidence.doubt_about_id(candidates[0], texts, versioned)
         if candidates and not doubt:
             return (candidates[0],)
 

@@ -49,14 +49,17 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)?(?:[eE]\+?\d\d?)?")
 # 5/3/2024 or 05.03.24: two numbers that are the day and the month in either order, and the year.
 _DAY_AND_MONTH = re.compile(r"(?<![\w:./+-])(\d\d?)[./ -] ?(\d\d?)[./ ,-] ?(\d{4}|\d\d)(?![\d:])")
-# The words before the date in "Reviewed in Spain on 5 March 2024" or "Posted 5 March 2024".
-_LEAD_IN = re.compile(r"^[^\W\d][^\d]*(?: on| am| le| el|:) |^(?:reviewed|written|posted|published|updated) ", re.I)
-# A word and a year, perhaps with a day: "5 de marzo de 2024", "March 5th, 2024" or "mars 2024".
-_NAMED_MONTH = re.compile(r"(?:\b\d\d?\w{0,2}\.? (?:de |of )?)?[^\W\d]{3,}\.?,? (?:de |\d\d?\w{0,2},? )?\d{4}\b")
-# A time of the 24-hour clock with no zone after it: "18:40", "18h40" or "18:40:05 Uhr".
-_FINAL_TIME = re.compile(r"(?<=\s)([01]?\d|2[0-3])[:h]([0-5]\d)(?::([0-5]\d))?(?: uhr)?$", re.IGNORECASE)
+_DATE_IN_PHRASE = re.compile(
+    r"(?:\b\d\d?\w{0,2}\.? (?:de |of )?)?[^\W\d]{3,}\.?,? (?:de |\d\d?\w{0,2},? )?\d{4}\b"  # 5 de marzo de 2024
+    r"|\b\d\d?[-/ ][^\W\d]{3,}\.?[-/ ](?:\d{4}|\d\d(?=$|\D+\d\d?:))"  # 5-févr.-24
+    r"|\d{4}[-./](?:0?[1-9]|1[0-2])[-./]\d\d?"
+)
+_EAST_ASIAN_DATE = re.compile(r"(\d{4}) ?[年년] ?(\d\d?) ?[月월](?: ?(\d\d?) ?[日일])?")
+# 18:40, 18h40, 18.40 or 6 pm, and what follows, such as the seconds and the zone.
+_TIME = re.compile(r"(\d\d?)(?:[:h](\d\d)|\.(\d\d)(?!\S)|(?= ?[ap]\.?m\b))(.*?)(?: uhr)?\s*$", re.IGNORECASE)
 _RELATIVE = re.compile(r"(?:edited )?(?:(?:\w+ ){1,3}ago|(?:vor|il y a|hace) \w+ \w+|yesterday|today|last \w+)", re.I)
 _LANGUAGES = ["en", "de", "fr", "es", "it", "pt", "nl", "pl", "sv", "tr", "ru", "id"]
+_LANGUAGES += ["cs", "da", "fi", "ro", "el", "uk"]
 _ZONE_HOURS = {"EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7}
 _ZONE_HOURS |= {"BST": 1, "CET": 1, "CEST": 2, "JST": 9}
 
@@ -77,15 +80,13 @@ def parse_date(written: str | None) -> DateReadings | None:
         moment = _microseconds(datetime.fromisoformat(plain))
         return DateReadings(moment, moment)
 
-    plain = _LEAD_IN.sub("", plain)
-    numbers = _DAY_AND_MONTH.search(plain)
-    if numbers:
-        first = int(numbers[1])
-        second = int(numbers[2])
-        return DateReadings(_read_as(numbers, day=first, month=second), _read_as(numbers, day=second, month=first))
-    moment = _from_english(plain)
-    if moment is None:
-        moment = _from_phrase(plain)
+    plain = _EAST_ASIAN_DATE.sub(lambda date: f" {date[1]}-{date[2]}-{date[3] or 1} ", plain)
+    numbers = _DAY_AND_MONTH.findall(plain)
+    if len(numbers) == 1:
+        first, second, year = numbers[0]
+        rest = _DAY_AND_MONTH.sub(" ", plain)
+        return DateReadings(_from_parts(first, second, year, rest), _from_parts(second, first, year, rest))
+    moment = None if numbers else _from_english(plain) or _from_phrase(plain)
     return DateReadings(moment, moment)
 
 
@@ -114,23 +115,22 @@ def _from_number(number: Decimal) -> int | None:
     return None
 
 
-def _read_as(numbers: re.Match[str], day: int, month: int) -> int | None:
-    """Read the cell in which `_DAY_AND_MONTH` matched as this day and month, with its own year and time."""
-    if not (1 <= month <= 12 and 1 <= day <= 31):
+def _from_parts(day: str, month: str, year: str, rest: str) -> int | None:
+    """Read this day at the time that the `rest` of its cell gives, in any language; at midnight if it gives none."""
+    if not (1 <= int(month) <= 12 and 1 <= int(day) <= 31):
         return None
-    year = numbers[3]
     if len(year) == 2:
-        century = "19" if int(year) >= FIRST_SHORT_YEAR else "20"
-        year = century + year
-    before = numbers.string[: numbers.start()]
-    after = numbers.string[numbers.end() :]
-    return _from_english(f"{before}{year}-{month:02}-{day:02}{after}")
+        year = ("19" if int(year) >= FIRST_SHORT_YEAR else "20") + year
+    time = _TIME.search(rest)
+    clock = f"{time[1]}:{time[2] or time[3] or '00'}{time[4]}" if time else ""
+    afternoon = " pm" if time and re.search("下午|午後|오후", rest) else ""
+    return _from_english(f"{year}-{month:0>2}-{day:0>2} {clock}{afternoon}")
 
 
 def _from_english(plain: str) -> int | None:
     """Read a date in any form that dateutil knows; None unless it states both a year and a month."""
-    # dateutil reads GMT+2 in the POSIX way, as two hours behind, and cannot read a zone's name in brackets.
-    plain = re.sub(r"(?:GMT|UTC)(?=[+-]\d)| \([A-Za-z ]+\)$", "", plain)
+    # dateutil reads GMT+2 in the POSIX way, as two hours behind, and cannot read a zone's name after its offset.
+    plain = re.sub(r"(?:GMT|UTC)(?=[+-]\d)| \([A-Za-z ]+\)$|(?<=[+-]\d{4}) [A-Z]+$", "", plain)
     # It fills gaps from the default. The year 4 is then out of range, and a missing month follows the default's.
     with suppress(ValueError, OverflowError, ArithmeticError):
         moment = parser.parse(plain, default=datetime(4, 1, 1), tzinfos=_zone_offset)
@@ -141,20 +141,15 @@ def _from_english(plain: str) -> int | None:
 
 
 def _from_phrase(plain: str) -> int | None:
-    """Read the one date in a phrase such as `Stayed in March 2024` or `3 déc. 2024 à 18:40`.
-
-    Return None if it has a time of day in any other form, which would be lost.
-    """
-    time = _FINAL_TIME.search(plain)
-    before_time = plain[: time.start()] if time else plain
-    dates = _NAMED_MONTH.findall(before_time)
-    if len(dates) != 1 or re.search(r"\d:\d", before_time):
+    """Read the one date in a phrase such as `Stayed in March 2024` or `3 déc. 2024 à 18:40`."""
+    dates = _DATE_IN_PHRASE.findall(plain)
+    if len(dates) != 1:
         return None
-    midnight = _in_any_language(dates[0])
-    if midnight is None or time is None:
-        return midnight
-    hours, minutes, seconds = map(int, time.groups(default="0"))
-    return midnight + timedelta(hours=hours, minutes=minutes, seconds=seconds) // timedelta(microseconds=1)
+    midnight = _from_english(dates[0]) or _in_any_language(dates[0])
+    if midnight is None:
+        return None
+    date = _EPOCH + timedelta(microseconds=midnight)
+    return _from_parts(str(date.day), str(date.month), str(date.year), rest=plain.replace(dates[0], " "))
 
 
 @lru_cache(maxsize=16_384)
@@ -163,7 +158,7 @@ def _in_any_language(date: str) -> int | None:
     import dateparser  # Slow to load and to run, so it gets only what dateutil cannot read.
 
     wanted: Any = {"PARSERS": ["absolute-time"], "REQUIRE_PARTS": ["month", "year"], "PREFER_DAY_OF_MONTH": "first"}
-    moment = dateparser.parse(date, languages=_LANGUAGES, settings=wanted)
+    moment = dateparser.parse(date, languages=_LANGUAGES, settings={**wanted, "DATE_ORDER": "DMY"})
     return _microseconds(moment) if moment else None
 
 

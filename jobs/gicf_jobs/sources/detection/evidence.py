@@ -6,6 +6,7 @@ are round ones; not tuned.
 
 import re
 from collections.abc import Callable, Mapping, Sequence
+from typing import TypeVar
 
 from gicf_core.text.prose import is_prose, word_count
 from gicf_jobs.sources.detection import names as hints
@@ -16,7 +17,7 @@ from gicf_jobs.sources.detection.ratings import PLACEHOLDERS, parse_rating
 SAMPLED_ROWS = 1_000
 PARSED_VALUES = 30
 """Parsing is slow, so only this many of a column's values are tried as ratings or dates."""
-MOST = 0.8
+MOST = 0.75
 SOME = 0.2
 DOMINANT = 3
 """A column with this many times the words of any other is the text."""
@@ -31,7 +32,8 @@ ZONE_MIDNIGHTS = 2
 """A zone's midnight is one of this many times of day in UTC, by the season."""
 
 _TIME_OF_DAY = re.compile(r"\d\d?:\d\d(:\d\d(\.\d+)?)?( ?[ap]m)?", re.IGNORECASE)
-_RECORD_START = re.compile(r"""\[?\s*\{\s*["'][^"']+["']\s*:""")
+_RECORDS = re.compile(r"""\[?\s*\{\s*["'][^"']+["']\s*:|\[\(?["'].*["'], ?["']""")
+_Candidate = TypeVar("_Candidate")
 
 Sample = Mapping[str, Sequence[str | None]]
 """By column: the same first rows, as text. A column whose values cannot be seen is left out."""
@@ -50,33 +52,46 @@ class Evidence:
         self.values = {name: _filled_cells(sample.get(name, ())) for name in names}
         # A column whose values cannot be seen may well be filled.
         self.filled = [name for name in names if self.values[name] or not sample.get(name)]
-        self.prose = [name for name in names if is_prose(self.values[name]) and not self.mostly(name, _is_coded)]
+        self.records = [name for name in names if self.mostly(name, _RECORDS.match)]
+        """The columns whose cells hold whole records or lists of texts, as JSON or as Python prints them."""
+        # A page that was saved several times is prose as much as one copy is.
+        distinct_rows = dict.fromkeys(zip(*sample.values(), strict=False))
+        unrepeated = dict(zip(sample, map(_filled_cells, zip(*distinct_rows, strict=True)), strict=False))
+        self.prose = [name for name in names if is_prose(unrepeated.get(name, [])) and not self.mostly(name, _is_coded)]
 
-    def mostly(self, name: str, holds: Callable[[str], bool], share: float = MOST) -> bool:
+    def mostly(self, name: str, holds: Callable[[str], object], share: float = MOST) -> bool:
         """Whether the test holds for at least this share of the column's first values; False if it has none."""
         values = self.values[name][:PARSED_VALUES]
-        return bool(values) and sum(map(holds, values)) >= share * len(values)
+        return bool(values) and sum(bool(holds(value)) for value in values) >= share * len(values)
 
     def texts(self) -> list[tuple[str, ...]]:
         """List the candidates for the text. Pros and cons, or a survey's answers, are one candidate of several."""
         worded = [name for name in self.filled if self._could_be_text(name)]
-        usually_named = best_tier(worded, hints.TEXT)
-        if usually_named:
-            return [(name,) for name in prefer(usually_named, lambda name: name in self.prose)]
-
         by_reviewer = [name for name in worded if not mentions(name, hints.ASIDE_WORDS)]
         prose = [name for name in by_reviewer if name in self.prose]
-        parts = [name for name in prose if "?" in name or mentions(name, hints.PART_WORDS)]
-        if len(parts) > 1:
-            return [tuple(name for name in prose if name in parts or mentions(name, hints.VERDICT_WORDS))]
+        usually_named = prefer(best_tier(worded, hints.TEXT), lambda name: name in self.prose)
+
+        answers = [name for name in prose if not self.mostly(name, lambda cell: cell.endswith("?"))]
+        parts = [name for name in answers if "?" in name or mentions(name, hints.PART_WORDS)]
+        parts += [name for name in by_reviewer if name not in parts and mentions(name, hints.SIDE_WORDS)]
+        # A short "Comments" beside pros and cons is one more part.
+        has_whole_text = best_tier(worded, hints.TEXT[:2]) or self._words(usually_named) >= self._words(parts)
+        if len(parts) > 1 and prose and not has_whole_text:
+            verdicts = [name for name in answers if mentions(name, hints.VERDICT_WORDS)]
+            return [tuple(name for name in worded if name in [*parts, *verdicts, *usually_named])]
+        if usually_named:
+            return [(name,) for name in usually_named]
 
         hinted = [name for name in prose if mentions(name, hints.TEXT_WORDS)]
         prefixed = [name for name in by_reviewer if fold(name).startswith("reviewtext")]
         found = hinted or prose or prefixed or best_tier(self.names, hints.TEXT)
         if len(self.names) == 1 and not (hinted or parts or best_tier(found, hints.TEXT)):
             return []  # The lone name may be the first review of a file without a header.
-        words = {name: word_count(self.values[name]) for name in found}
+        words = {name: self._words([name]) for name in found}
         return [(name,) for name in found if words[name] * DOMINANT >= max(words.values())]
+
+    def _words(self, names: Sequence[str]) -> int:
+        return sum(word_count(self.values[name]) for name in names)
 
     def _could_be_text(self, name: str) -> bool:
         """Whether the column holds words that are neither a category nor a rating, or cannot be seen."""
@@ -86,15 +101,11 @@ class Evidence:
         has_few_values = len(values) >= CATEGORY_ROWS and len(set(values)) <= MOST_CATEGORIES
         is_category = has_few_values and word_count(values) < CATEGORY_WORDS * len(values)
         has_words = word_count(values[:WORD_SEARCH_VALUES]) > 0
-        return has_words and not is_category and not self.mostly(name, states_scale)
-
-    def record_columns(self) -> list[str]:
-        """List the columns whose cells hold whole records, as JSON or as Python prints a dictionary."""
-        return [name for name in self.names if self.mostly(name, _is_record)]
+        return has_words and not is_category and not self.mostly(name, states_scale) and name not in self.records
 
     def unscored(self, texts: Sequence[str]) -> list[str]:
         """List the columns beside `texts` that hold or are named as text, so that the user can be told of them."""
-        others = [name for name in self.filled if name not in texts]
+        others = [name for name in self.filled if name not in [*texts, *self.records]]
         return [name for name in others if name in self.prose or fold(name) in hints.OTHER_TEXT]
 
     def dates(self, taken: Sequence[str | None], updated: str | None) -> list[str]:
@@ -114,10 +125,11 @@ class Evidence:
         for name in names:
             # A number is a time only under a name that says so.
             is_mere_number = not mentions(name, hints.DATE_WORDS) and self.mostly(name, is_rating)
-            if not is_mere_number and not mentions(name, hints.OTHER_DATE_WORDS) and self.mostly(name, _is_date):
+            if not is_mere_number and not mentions(name, hints.OTHER_DATE_WORDS) and self.mostly(name, is_date):
                 dated.append(name)
-        dated = prefer(dated, lambda name: mentions(name, hints.DATE_WORDS))
-        return prefer(dated, lambda name: mentions(name, hints.REVIEW_DATE_WORDS))
+        for words in hints.DATE_PREFERENCES:
+            dated = [name for name in dated if mentions(name, words)] or dated
+        return dated
 
     def has_time_column(self, date: str | None) -> bool:
         """Whether a column other than the `date` gives every review's time of day, alone or after a date."""
@@ -129,18 +141,25 @@ class Evidence:
         values = self.values[name]
         if len(values) < len(self.sample.get(name, ())):
             return False
-        if self.mostly(name, _is_time_of_day):
+        if self.mostly(name, _TIME_OF_DAY.fullmatch):
             return len(set(values)) > 1
         times = [_TIME_OF_DAY.search(value[:LONGEST_DATE_CHARS]) for value in values[:PARSED_VALUES]]
         different = {time[0] for time in times if time}
-        return all(times) and len(different) > ZONE_MIDNIGHTS and self.mostly(name, _is_date)
+        return all(times) and len(different) > ZONE_MIDNIGHTS and self.mostly(name, is_date)
 
-    def ids(self) -> list[str]:
+    def ids(self, texts: Sequence[str]) -> list[str]:
         """List the candidates for the id, by name: a customer's id is unique in a sample too, but not for ever."""
-        unique = [name for name, values in self.values.items() if values and len(set(values)) == len(values)]
-        return best_tier(self.names, hints.ID) or [name for name in unique if mentions(name, hints.ID_WORDS)]
+        hinted = [name for name in self.names if self.values[name] and mentions(name, hints.ID_WORDS)]
+        unique = [name for name in hinted if len(set(self.values[name])) == self._count_reviews(name, texts)]
+        return best_tier(self.names, hints.ID) or unique
 
-    def doubt_about_id(self, name: str, versioned: bool) -> str | None:
+    def _count_reviews(self, id_column: str, texts: Sequence[str]) -> int:
+        """Count the sampled rows that have an id. One that comes again with its text was only exported twice."""
+        ids = self.sample.get(id_column, ())
+        rows = zip(ids, *(self.sample.get(name, range(len(ids))) for name in texts), strict=False)
+        return len({row for row in rows if _filled_cells(row[:1])})
+
+    def doubt_about_id(self, name: str, texts: Sequence[str], versioned: bool) -> str | None:
         """Say why the column may not identify a review; None if nothing is against it. Versions may share an id."""
         values = self.values[name]
         if values and all(value.isdecimal() and len(value) <= ROW_NUMBER_DIGITS for value in values):
@@ -148,15 +167,15 @@ class Evidence:
             first = numbers[0]
             if first <= 1 and numbers == list(range(first, first + len(numbers))):
                 return f"'{name}' looks like a row number"
-        mostly_repeats = len(values) > 3 and len(set(values)) <= len(values) / 2
+        mostly_repeats = len(values) > 3 and len(set(values)) <= self._count_reviews(name, texts) / 2
         if mostly_repeats and not versioned:
             return f"'{name}' repeats like a product's id"
         return None
 
 
-def prefer(names: list[str], is_better: Callable[[str], bool]) -> list[str]:
-    """Return the names that are better, or all of them if none is."""
-    return [name for name in names if is_better(name)] or names
+def prefer(candidates: list[_Candidate], is_better: Callable[[_Candidate], bool]) -> list[_Candidate]:
+    """Return the candidates that are better, or all of them if none is."""
+    return [each for each in candidates if is_better(each)] or candidates
 
 
 def is_rating(cell: str) -> bool:
@@ -175,21 +194,14 @@ def _filled_cells(cells: Sequence[str | None]) -> list[str]:
     return [cell.strip() for cell in cells if cell and cell.strip().lower() not in PLACEHOLDERS]
 
 
-def _is_date(cell: str) -> bool:
+def is_date(cell: str) -> bool:
+    """Whether the cell can be read as a date, in either order of day and month."""
     if len(cell) >= LONGEST_DATE_CHARS or not any(character.isdigit() for character in cell):
         return False
     readings = parse_date(cell)
     return readings is not None and bool(readings.day_first or readings.month_first)
 
 
-def _is_time_of_day(cell: str) -> bool:
-    return _TIME_OF_DAY.fullmatch(cell) is not None
-
-
-def _is_record(cell: str) -> bool:
-    return _RECORD_START.match(cell) is not None
-
-
 def _is_coded(cell: str) -> bool:
     """Whether the cell's words only spell out a rating, a date or a record."""
-    return states_scale(cell) or is_relative(cell) or _is_date(cell) or _is_record(cell)
+    return states_scale(cell) or is_relative(cell) or is_date(cell) or bool(_RECORDS.match(cell))

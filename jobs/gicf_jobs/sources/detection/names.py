@@ -21,13 +21,14 @@ TEXT = (
     "message sentence",
 )
 PLAIN_RATING = (
-    "reviewrating reviewstars reviewscore reviewsrating reviewerscore reviewstarrating ratingreview",
+    "reviewrating reviewstars reviewscore reviewsrating reviewerscore reviewstarrating ratingreview "
+    "reviewratingratingvalue",
     "rating stars starrating overall overallrating ratingsoverall imratinglabel ratingvalue userrating star",
 )
 """These need no support from the text."""
 RATING = (
     *PLAIN_RATING,
-    "score ratings bubblerating",
+    "score ratings bubblerating overallscore",
     "label sentiment polarity",
     "recommended votedup liked",
 )
@@ -51,19 +52,26 @@ LISTED_NAMES = 20
 LISTED_NAME_CHARS = 40
 
 # Patterns for words within a name, for `mentions`.
-TEXT_WORDS = r"reviews?|text|comments?|feedback|body|content|opinions?|caption|message|verbatim|snippet"
-PART_WORDS = r"pros|cons|(dis)?like[ds]?|positives?|negatives?|answer|q ?\d+|what|why|describe|anything"
-VERDICT_WORDS = r"overall|verdict|conclusion"
-ASIDE_WORDS = (
-    r"reply|replies|response|owner|developer|title|headline|summary|translat\w+|clean\w*|name|address|url|link"
+TEXT_WORDS = r"reviews?|text|[ck]omm?ent(s|a\w+)?|feedback|body|content|opinions?|caption|message|verbatim|snippet"
+SIDE_WORDS = (
+    r"pros|cons|(dis)?advantages|avantages|inconvénients|(des)?ventajas|contras|(vor|nach)teile|достоинства|недостатки"
 )
-RATING_WORDS = r"ratings?|rated?|stars?|score|nps|csat|recommend\w*|satisf\w+|up|grade|note|nota"
+PART_WORDS = r"(dis)?like[ds]?|love|hate|good|bad|positives?|negatives?|answer|q ?\d+|what|why|describe|anything"
+VERDICT_WORDS = r"overall|verdict|conclusion|fazit|[ck]omm?ent(s|a\w+)?|комментарий|feedback"
+ASIDE_WORDS = (
+    r"reply|replies|response|owner|developer|title|titel|titre|t[ií]t[uo]lo|headline|summary|translat\w+|clean\w*"
+    r"|internal|moderator|name|address|url|link"
+)
+RATING_WORDS = (
+    r"ratings?|rated?|stars?|score|nps|csat|recommend\w*|satisf\w+|up|grade|note|nota|bewertung|puntuación|оценка|评分"
+)
 OVERALL_WORDS = r"overall|nps"
 COUNT_WORDS = r"helpful\w*|useful|votes?|count|total|num|number|likes|thumbs|funny|avg|average|mean|id|price|age"
 DATE_WORDS = r"date|time|timestamp|created|posted|published"
-REVIEW_DATE_WORDS = r"review|posted|published|end"
+DATE_PREFERENCES = (DATE_WORDS, r"review|posted|published|end", r"creat\w+|publi\w+|submi\w+")
 OTHER_DATE_WORDS = (
     r"reply|response|owner|developer|join\w*|since|birth|scraped?|crawl\w*|retrieval|updated|edited|release"
+    r"|version"
 )
 OTHER_TIME_WORDS = OTHER_DATE_WORDS + r"|duration|length|runtime|elapsed|spent|wait\w*"
 ID_WORDS = r"(review|response|respondent|comment|feedback|submission|unique) (uu)?id"
@@ -81,10 +89,10 @@ def mentions(name: str, words: str) -> bool:
     return re.search(rf"\b(?:{words})\b", spaced) is not None
 
 
-def best_tier(names: Sequence[str], tiers: Sequence[str]) -> list[str]:
+def best_tier(names: Sequence[str], tiers: Sequence[str], prefix: str = "") -> list[str]:
     """Return those of the names that are in the first tier to hold any. A tier is folded names, with spaces between."""
     for tier in tiers:
-        found = [name for name in names if fold(name) in tier.split()]
+        found = [name for name in names if fold(name.removeprefix(prefix)) in tier.split()]
         if found:
             return found
     return []

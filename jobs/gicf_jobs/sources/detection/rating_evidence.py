@@ -67,7 +67,9 @@ def rating_candidates(evidence: Evidence, texts: Sequence[str]) -> list[str]:
     """List the columns that could be the rating of these text columns. A doubt is added to the evidence's notes."""
     others = [name for name in evidence.filled if name not in texts]
     readable = [name for name in others if not evidence.values[name] or evidence.mostly(name, is_rating, SOME)]
-    plainly_named = best_tier(readable, hints.PLAIN_RATING)
+    # Beside the text `node.body`, `node.stars` is as plain a name as `stars`.
+    beside_text = texts[0].rpartition(".")[0] if texts else ""
+    plainly_named = best_tier(readable, hints.PLAIN_RATING) or best_tier(readable, hints.PLAIN_RATING, beside_text)
     if plainly_named:
         return plainly_named
 

@@ -23,9 +23,10 @@ LONGEST_RATING_CHARS = 100
 
 _NUMBER = r"[+-]?(?:\d+(?:[.,]\d+)?|[.,]\d+)(?:e[+-]?\d+)?"
 _UNIT = r"(?:[ -]*(?:stars?|bubbles?|points?|sterne?n?|étoiles?|estrellas?|stelle|[*★⭐])(?: rating)?)?"
-_LABEL = r"(?:rated |(?:rating|overall):? ?)?"
+_LABEL = r"(?:(?:rated|scored|bubble) |(?:rating|overall):? ?)?"
 _OUT_OF = rf" ?(?:/|out of|of|von|sur|de|su) ?(?P<top>{_NUMBER}){_UNIT}"
-_WRITTEN = re.compile(rf"{_LABEL}(?P<value>{_NUMBER}){_UNIT}(?:{_OUT_OF}|(?P<percent> ?%))?")
+_MEANING = r"(?: ?[-–] | ?= ?| \()[^\W\d]+(?: [^\W\d]+){0,3}\)?"  # As in a survey's "5 - Very satisfied".
+_WRITTEN = re.compile(rf"{_LABEL}(?P<value>{_NUMBER}){_UNIT}(?:{_OUT_OF}|(?P<percent> ?%))?(?:{_MEANING}|,)?")
 _SCALE = re.compile(r"\s*(-?\d+(?:\.\d+)?)\s*(?:-|\.\.|to|,)\s*(-?\d+(?:\.\d+)?)\s*")
 _NUMERALS = {"one": 1, "two": 2, "three": 3, "four": 4, "five": 5}
 _NUMERALS |= {"six": 6, "seven": 7, "eight": 8, "nine": 9, "ten": 10}
@@ -50,11 +51,12 @@ _RATINGS_BY_WORD = {
     **_named(Rating(1, 1), "positive,pos,true,yes,recommended,liked,like,thumbs up,fresh,✅,✔,✓,👍"),
     **_named(Rating(0.5, 1), "neutral,mixed"),
     **_named(Rating(0, 1), "negative,neg,false,no,not recommended,disliked,dislike,thumbs down,rotten,❌,✗,✘,👎"),
-    **_named(Rating(5, 5), "excellent,very positive,very satisfied"),
-    **_named(Rating(4, 5), "very good,great,good,satisfied"),
-    **_named(Rating(3, 5), "average,ok,okay,fair"),
-    **_named(Rating(2, 5), "poor,dissatisfied"),
+    **_named(Rating(5, 5), "excellent,very positive,very satisfied,extremely satisfied"),
+    **_named(Rating(4, 5), "very good,great,good,satisfied,somewhat satisfied"),
+    **_named(Rating(3, 5), "average,ok,okay,fair,neither satisfied nor dissatisfied"),
+    **_named(Rating(2, 5), "poor,dissatisfied,somewhat dissatisfied"),
     **_named(Rating(1, 5), "terrible,bad,awful,very bad,very poor,very negative,very dissatisfied"),
+    "extremely dissatisfied": Rating(1, 5),
 }
 
 

@@ -1,12 +1,14 @@
 """Finding a column's cell in the records of a text file. Files are matched by column name, never by position."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from itertools import chain
 
 from gicf_core.errors import InputError
 from gicf_jobs.sources.detection.columns import Columns
 from gicf_jobs.sources.detection.evidence import Sample
 from gicf_jobs.sources.detection.names import fold, matching, same_role
+from gicf_jobs.sources.formats.packed_cells import PackedFields, unpack
 from gicf_jobs.sources.formats.records import Contents, Record, as_text
 from gicf_jobs.sources.listing import File
 
@@ -41,9 +43,25 @@ def values_by_column(sample: Sequence[Record], names: Sequence[str]) -> Sample:
     return {name: list(map(as_text, column)) for name, column in zip(names, columns, strict=False)}
 
 
-def cell_picker(file: File, contents: Contents, sample: Sequence[Record], columns: Columns) -> CellPicker:
-    """Return the function that picks the chosen columns from this file's records. Raise if the file lacks one."""
-    used = columns.used
+def cell_picker(
+    file: File, contents: Contents, sample: Sequence[Record], columns: Columns, packed: PackedFields
+) -> CellPicker:
+    """Return the function that picks the chosen columns from this file's records. Raise if the file lacks one.
+
+    `packed` has those of them that are fields inside a cell.
+    """
+    if not packed:
+        return _outer_picker(file, contents, sample, columns.used, columns)
+    holders = [packed.get(name, name) for name in columns.used]
+    texts = tuple(packed.get(name, name) for name in columns.texts)
+    pick_holders = _outer_picker(file, contents, sample, holders, replace(columns, texts=texts))
+    return lambda record: unpack(pick_holders(record), packed)
+
+
+def _outer_picker(
+    file: File, contents: Contents, sample: Sequence[Record], used: Sequence[str], columns: Columns
+) -> CellPicker:
+    """Return the function that picks these of the file's own columns from its records."""
     header = contents.names
     if header is not None:
         places = {name: _place_of(name, header, file) for name in used}

@@ -4,7 +4,8 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from gicf_jobs.sources.detection.names import count_known, is_position, names_text
+from gicf_jobs.sources.detection.evidence import is_date
+from gicf_jobs.sources.detection.names import count_known, fold, is_position, names_text
 from gicf_jobs.sources.detection.ratings import Rating, parse_rating
 from gicf_jobs.sources.settings import InputSettings
 
@@ -18,6 +19,8 @@ _ROWS_SEARCHED_BELOW_TITLE = 3
 _FIGURE = re.compile(r" ?-?\d[\d .,:/TZ+-]*")
 """A number, a date or a time."""
 _DATE_IN_WORDS = re.compile(r"\d{4}|ago")
+_ANSWER_LABELS = frozenset({"answer", "response", "openendedresponse", "comment", "comments", "text"})
+"""What survey tools write under each question. In a header of one row, none would stand twice."""
 
 
 class HeaderStrength(NamedTuple):
@@ -45,13 +48,15 @@ def find_header(rows: Sequence[Cells], settings: InputSettings) -> int | None:
     if is_position(settings.text_col) and not settings.header:  # Positions suggest a file with no header.
         return 0 if rows and count_known(rows[0]) > 1 else None
     others = [index for index in range(len(rows)) if index not in with_names]
-    if settings.header or settings.text_col:  # The user says that there is a header.
-        return max(others, key=lambda index: header_strength(rows[index]), default=None)
+    if others and (settings.header or settings.text_col):  # The user says that there is a header.
+        return _start_of_header(rows, max(others, key=lambda index: header_strength(rows[index])))
     return _first_wide_row_unless_data(rows, others)
 
 
 def _has_usual_names(row: Cells, settings: InputSettings) -> bool:
     """Whether the row names the text column or, if the user named none, two columns of any usual kind."""
+    if any(cell.startswith("{") for cell in row):  # A record that was cut short, such as {'text':
+        return False
     return any(names_text(cell, settings) for cell in row) or (settings.text_col is None and count_known(row) > 1)
 
 
@@ -67,7 +72,12 @@ def _choose_among_named(rows: Sequence[Cells], with_names: Sequence[int], settin
     looks_like_data = is_position(settings.text_col) or any(cell.strip().isdecimal() for cell in rows[best])
     if looks_like_data and count_known(rows[best]) <= 1:
         return None
-    return best - 1 if _is_split_header(rows[best - 1], rows[best]) else best
+    return _start_of_header(rows, best)
+
+
+def _start_of_header(rows: Sequence[Cells], index: int) -> int:
+    """Return the index of the row above if this one is the lower half of a split header, and else this index."""
+    return index - 1 if index > 0 and _is_split_header(rows[index - 1], rows[index]) else index
 
 
 def _header_below_title(rows: Sequence[Cells], title: int) -> int | None:
@@ -89,7 +99,8 @@ def _first_wide_row_unless_data(rows: Sequence[Cells], candidates: Sequence[int]
     widest = max(map(_count_filled, rows), default=0)
     for index in candidates:
         if _count_filled(rows[index]) > widest / 2:
-            is_data = not count_known(rows[index]) and _looks_like_data(rows[index], rows[index + 1 :])
+            _, last = whole_header(rows, index)
+            is_data = not count_known(rows[index]) and _looks_like_data(rows[index], rows[last + 1 :])
             return None if is_data else index
     return None
 
@@ -110,15 +121,16 @@ def whole_header(rows: Sequence[Cells], first: int) -> tuple[list[str], int]:
 
 
 def _is_split_header(upper: Cells, lower: Cells) -> bool:
-    """Whether the lower row names the columns under the upper one's merged cells, as a survey's options do."""
-    if not upper or len(upper) != len(lower):
+    """Whether the lower row names the columns under the upper one's questions, as a survey's options do."""
+    if _count_filled(upper) < 2 or len(upper) != len(lower) or _has_figure(upper) or _has_figure(lower):
         return False
     pairs = list(zip(upper, lower, strict=True))
     starts_in_upper_only = bool(upper[0]) and not lower[0]
     has_merged_cell = any(above and below for above, below in pairs)
     has_its_continuation = any(below and not above for above, below in pairs)
     interlocks = starts_in_upper_only and has_merged_cell and has_its_continuation
-    return interlocks and not _has_figure(upper) and not _has_figure(lower)
+    answer_labels = [label for label in map(fold, lower) if label in _ANSWER_LABELS]
+    return interlocks or len(set(answer_labels)) < len(answer_labels) or "openendedresponse" in answer_labels
 
 
 def _join_split_header(upper: Cells, lower: Cells) -> list[str]:
@@ -127,19 +139,24 @@ def _join_split_header(upper: Cells, lower: Cells) -> list[str]:
     question = ""
     for above, below in zip(upper, lower, strict=True):
         question = above or question
-        names.append(above or f"{question} {below}".strip())
+        names.append(above or (f"{question} {below}".strip() if below else ""))
     return names
 
 
 def _describes_columns(row: Cells, data_rows: Sequence[Cells]) -> bool:
-    """Whether the row is more header: it has no figure, and has words above two or more columns of figures.
+    """Whether the row is more header: it has no figure, and has words above two columns of figures, or a question.
 
     A rating or a date in words does not count, since a row of data could hold it.
     """
-    columns = zip(row, *data_rows, strict=False)
-    above_figures = [cell for cell, *below in columns if all(map(_FIGURE.fullmatch, below))]
+    above_figures = [cell for cell, *below in zip(row, *data_rows, strict=False) if _are_figures(below)]
     worded = [cell for cell in above_figures if parse_rating(cell) == Rating(None) and not _DATE_IN_WORDS.search(cell)]
-    return len(worded) > 1 and not _has_figure(row)
+    has_question = any(" " in cell and cell.endswith("?") for cell in worded)
+    return (len(worded) > 1 or has_question) and not _has_figure(row)
+
+
+def _are_figures(column: Cells) -> bool:
+    """Whether the column holds numbers or dates, and nothing else."""
+    return any(column) and all(_FIGURE.fullmatch(cell) or is_date(cell) for cell in column if cell)
 
 
 def _looks_like_data(row: Cells, rows_below: Sequence[Cells]) -> bool:

@@ -1,111 +1,115 @@
-"""JSON documents with several lists. Those whose records have the same fields, such as one a day, are one table.
+"""JSON documents with several collections of reviews, such as a list for each day, read as one table."""
 
-A `path` is ijson's name for a place in a document: keys joined by dots, with `item` for the elements of a list.
-"""
-
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import Self
+from collections.abc import Iterator
 
 import ijson
 
 from gicf_core.errors import InputError
-from gicf_jobs.sources.detection.names import names_text
+from gicf_jobs.sources.formats.json_layout import (
+    DEEPEST_NESTING,
+    Each,
+    Place,
+    RecordSet,
+    is_rated_text,
+    name_place,
+    records_within,
+)
+from gicf_jobs.sources.formats.records import flatten
 from gicf_jobs.sources.listing import File
 from gicf_jobs.sources.settings import InputSettings
 
-Event = tuple[str, str, object]
-"""One step of ijson's parser: a path, a kind such as `start_map` or `string`, and a value."""
+Event = tuple[str, object]
+"""One step of ijson's parser: a kind such as `start_map` or `string`, and a value."""
 
 
-@dataclass(frozen=True)
-class ReviewList:
-    """The list that was chosen to hold the reviews, and what its first records look like."""
+class LikeCollections:
+    """Streams the reviews that were found at one place, and those of each collection like theirs.
 
-    path: str
-    """That of its elements."""
-    key_sets: set[frozenset[str]]
-    """The keys of each record. They may differ, as JSON leaves out those that have no value."""
-    text_fields: set[str]
-
-    @classmethod
-    def at(cls, path: str, first_events: Sequence[Event], settings: InputSettings) -> Self:
-        """Describe the list at `path` from the events of the file's start."""
-        key_sets = set()
-        text_fields = set()
-        keys: list[str] = []
-        for event_path, kind, value in first_events:
-            list_path, field = _list_and_field(event_path)
-            if kind == "string" and list_path == path and names_text(field, settings):
-                text_fields.add(field)
-            elif kind == "map_key" and event_path == path:
-                keys.append(str(value))
-            elif kind == "end_map" and event_path == path and keys:
-                key_sets.add(frozenset(keys))
-                keys = []
-        return cls(path, key_sets, text_fields)
-
-
-def values_of_like_lists(file: File, events: Iterator[Event], reviews: ReviewList) -> Iterator[object]:
-    """Yield the elements of the list of reviews, and of each list that starts with a record like one of its own.
-
-    Such a list must lie inside as many other lists. Any other list with a review's text field refuses the file, since
-    passing over it could lose reviews.
+    Anything else that holds reviews refuses the file, since passing over it would lose them.
     """
-    depth = _list_depth(reviews.path)
-    is_like_reviews = {reviews.path: True}
-    for event in events:
-        path = event[0]
-        if not (path.endswith(".item") and _list_depth(path) == depth):
-            _refuse_texts_among(file, [event], reviews)
-            continue
-        element_events = _rest_of_value(event, events)
-        element = _build(element_events)
-        if path not in is_like_reviews:
-            is_like_reviews[path] = isinstance(element, dict) and frozenset(element) in reviews.key_sets
-        if is_like_reviews[path]:
-            yield element
-        else:
-            _refuse_texts_among(file, element_events, reviews)
+
+    def __init__(self, file: File, reviews: RecordSet, settings: InputSettings) -> None:
+        self._file = file
+        self._reviews = reviews
+        self._settings = settings
+        self._is_keyed = reviews.place[-1] is Each.KEYED
+        self._text_fields = reviews.text_fields or {reviews.wordiest_field}
+
+    def values(self, events: Iterator[Event]) -> Iterator[object]:
+        """Yield each review. One that lies under its id gets that as its `id`."""
+        like = {self._reviews.place[:-1]}
+        for first in events:
+            for place, value in self._members(first, events, ()):
+                collection = place[:-1]
+                if collection not in like and self._is_like_reviews(value):
+                    like.add(collection)
+                if collection not in like:
+                    self._refuse_reviews_in(value, place)
+                elif not self._is_keyed:
+                    yield value
+                elif isinstance(value, dict):
+                    yield {"id": place[-1], **value}
+
+    def _members(self, first: Event, events: Iterator[Event], place: Place) -> Iterator[tuple[Place, object]]:
+        """Within the value that starts with `first`, yield the values that lie as deep as the reviews do."""
+        kind, scalar = first
+        if len(place) > DEEPEST_NESTING:
+            raise ijson.JSONError(f"it is nested over {DEEPEST_NESTING} deep")
+        if self._is_as_deep_as_reviews(place):
+            yield place, _build(first, events)
+        elif kind == "start_array":
+            while (event := next(events))[0] != "end_array":
+                yield from self._members(event, events, (*place, Each.ITEM))
+        elif kind == "start_map":
+            while (event := next(events))[0] != "end_map":
+                yield from self._members(next(events), events, (*place, str(event[1])))
+        elif kind == "string" and place and place[-1] in self._text_fields:
+            is_under_id = any(character.isdigit() for character in name_place(place[-2:-1]))
+            if Each.ITEM in place or is_under_id:
+                self._refuse_reviews_in({place[-1]: scalar}, place[:-1])
+
+    def _is_as_deep_as_reviews(self, place: Place) -> bool:
+        """Whether the place lies inside as many lists as the reviews do; or under as many keys, if they are keyed."""
+        wanted = self._reviews.place
+        if self._is_keyed:
+            return len(place) == len(wanted) and isinstance(place[-1], str)
+        return place.count(Each.ITEM) == wanted.count(Each.ITEM)
+
+    def _is_like_reviews(self, value: object) -> bool:
+        """Whether a value has the keys of a review, or its rating together with its text or with no other keys."""
+        if not isinstance(value, dict):
+            return False
+        if frozenset(value) in self._reviews.key_sets:
+            return True
+        fields = flatten(value).keys()
+        has_only_known_keys = any(value.keys() <= keys for keys in self._reviews.key_sets)
+        return bool(fields & self._reviews.rating_fields and (fields & self._text_fields or has_only_known_keys))
+
+    def _refuse_reviews_in(self, unread: object, place: Place) -> None:
+        """Raise if a value that is about to be passed over holds a rated text, or the reviews' text field."""
+        for inner_place, value in records_within(unread, place, self._settings):
+            if not isinstance(value, dict):
+                continue
+            has_same_text = any(isinstance(flatten(value).get(name), str) for name in self._text_fields)
+            if has_same_text or is_rated_text(value, self._settings):
+                one, other = sorted(map(name_place, [self._reviews.place, inner_place]))
+                raise InputError(
+                    f"{self._file}: both '{one}' and '{other}' hold reviews, laid out differently. "
+                    "Save them as one list, or as a file each."
+                )
 
 
-def _rest_of_value(first: Event, events: Iterator[Event]) -> list[Event]:
-    """Return all the events of the value that starts with `first`, taking the others from the stream."""
-    taken = [first]
-    path, kind, _ = first
-    if kind in ("start_map", "start_array"):
-        for event in events:
-            taken.append(event)
-            if event[0] == path and event[1] in ("end_map", "end_array"):
-                break
-    return taken
-
-
-def _build(events: Iterable[Event]) -> object:
-    """Return the value that these events spell."""
+def _build(first: Event, events: Iterator[Event]) -> object:
+    """Return the value that starts with `first`, taking the rest of its events from the stream."""
     builder = ijson.ObjectBuilder()
-    for _, kind, value in events:
+    depth = 0
+    kind, value = first
+    while True:
         builder.event(kind, value)
-    return builder.value
-
-
-def _refuse_texts_among(file: File, unread: Iterable[Event], reviews: ReviewList) -> None:
-    """Raise if events that are about to be passed over show a list's record with a review's text field."""
-    for path, kind, _ in unread:
-        list_path, field = _list_and_field(path)
-        if kind == "string" and list_path and field in reviews.text_fields:
-            names = " and ".join(f"'{each.removesuffix('.item')}'" for each in sorted([reviews.path, list_path]))
-            raise InputError(
-                f"{file}: both {names} hold reviews, laid out differently. Save them as one list, or as a file each."
-            )
-
-
-def _list_and_field(path: str) -> tuple[str, str]:
-    """Split a path after its last list: `data.item.user.name` gives `data.item` and `user.name`. No list gives ""."""
-    before_list, in_list, field = path.rpartition(".item.")
-    return (f"{before_list}.item" if in_list else ""), field
-
-
-def _list_depth(path: str) -> int:
-    """Return how many lists a place lies inside."""
-    return path.split(".").count("item")
+        if kind in ("start_map", "start_array"):
+            depth += 1
+        elif kind in ("end_map", "end_array"):
+            depth -= 1
+        if depth == 0:
+            return builder.value
+        kind, value = next(events)

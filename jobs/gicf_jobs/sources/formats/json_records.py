@@ -1,22 +1,17 @@
-"""JSON Lines, and JSON documents that hold reviews in a list or under their ids.
-
-A `path` is ijson's name for a place in a document: keys joined by dots, with `item` for the elements of a list.
-"""
+"""JSON Lines, and JSON documents that hold reviews in lists or under their ids."""
 
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import partial
-from typing import Any, TextIO
+from collections.abc import Iterator
+from typing import TextIO
 
 import ijson
 
 from gicf_core.errors import InputError
-from gicf_jobs.sources.detection.names import names_text
 from gicf_jobs.sources.formats.decoding import SAMPLE_SIZE, describe_encoding, open_text
-from gicf_jobs.sources.formats.json_layout import first_events, path_to_keyed_reviews, path_to_reviews, words_by_field
-from gicf_jobs.sources.formats.json_lists import ReviewList, values_of_like_lists
-from gicf_jobs.sources.formats.records import MAX_RECORD_CHARS, Contents, Record, Skips, as_text
+from gicf_jobs.sources.formats.json_layout import Each, RecordSet, find_reviews, name_place
+from gicf_jobs.sources.formats.json_lists import LikeCollections
+from gicf_jobs.sources.formats.records import MAX_RECORD_CHARS, Contents, Record, Skips, as_text, flatten
 from gicf_jobs.sources.listing import File
 from gicf_jobs.sources.rows.rejections import MALFORMED, TOO_LONG
 from gicf_jobs.sources.settings import InputSettings
@@ -34,27 +29,16 @@ def read_json(file: File, encoding: str, settings: InputSettings, skips: Skips) 
     with open_text(file, encoding) as text:
         head = text.read(SAMPLE_SIZE).lstrip()
     shown_encoding = describe_encoding(encoding, settings.encoding)
-    events = first_events(head)
-    path = path_to_reviews(file, head, events, settings)
-
-    keyed_path = None if path else path_to_keyed_reviews(events)
-    if keyed_path is not None:
-        records = _document_records(file, encoding, partial(_keyed_values, path=keyed_path))
-        return Contents(f"JSON, {shown_encoding}, keyed by id", None, records)
-
-    if "." in path and settings.text_col is None:
-        words = words_by_field(events)
-        if words and not any(names_text(name, settings) for name in words):
-            # No field has a usual name, so the one with the most words stands for the text, to find the list by.
-            settings = settings.model_copy(update={"text_col": [max(words, key=words.__getitem__)]})
-            path = path_to_reviews(file, head, events, settings)
-
-    if not path and not _OBJECT_OF_SEVERAL_LINES.match(head):
+    reviews = find_reviews(file, head, settings)
+    if not reviews.place and not _OBJECT_OF_SEVERAL_LINES.match(head):
         return Contents(f"JSON Lines, {shown_encoding}", None, _line_records(file, encoding, skips), can_skip=True)
-    place = f", reviews under '{path.removesuffix('.item')}' and in any list like it" if "." in path else ""
-    reviews = ReviewList.at(path, events, settings)
-    records = _document_records(file, encoding, partial(_listed_values, file=file, reviews=reviews))
-    return Contents(f"JSON, {shown_encoding}{place}", None, records)
+
+    details = ["JSON", shown_encoding]
+    if Each.KEYED in reviews.place[-1:]:
+        details.append("keyed by id")
+    if name_place(reviews.place):
+        details.append(f"reviews under '{name_place(reviews.place)}' and any like them")
+    return Contents(", ".join(details), None, _document_records(file, encoding, reviews, settings))
 
 
 def _line_records(file: File, encoding: str, skips: Skips) -> Iterator[Record]:
@@ -88,7 +72,7 @@ def _objects_on_line(number: int, line: str) -> Iterator[Record]:
         if not isinstance(value, dict):
             yield Record(number, [line[start:].rstrip()], MALFORMED)
             return
-        yield Record(number, _flatten(value))
+        yield Record(number, flatten(value))
 
 
 class _Utf8Blocks:
@@ -108,49 +92,23 @@ class _Utf8Blocks:
         return block.encode(errors="surrogateescape")
 
 
-def _document_records(
-    file: File, encoding: str, parse_values: Callable[[_Utf8Blocks], Iterable[object]]
-) -> Iterator[Record]:
-    """Yield a record for each value that `parse_values` finds in a document. Broken JSON refuses the whole file."""
+def _document_records(file: File, encoding: str, reviews: RecordSet, settings: InputSettings) -> Iterator[Record]:
+    """Yield a record for each review of a document. Broken JSON refuses the whole file."""
     number = 0
     with open_text(file, encoding) as text:
         blocks = _Utf8Blocks(text)
+        if reviews.place in ((), (Each.ITEM,)):  # There is nothing to pass over, so ijson does it all, and faster.
+            values = ijson.items(blocks, "item" if reviews.place else "", **_PARSER_OPTIONS)
+        else:
+            values = LikeCollections(file, reviews, settings).values(ijson.basic_parse(blocks, **_PARSER_OPTIONS))
         try:
-            for number, value in enumerate(parse_values(blocks), 1):
+            for number, value in enumerate(values, 1):
                 blocks.chars_since_record = 0
                 if isinstance(value, dict):
-                    yield Record(number, _flatten(value))
+                    yield Record(number, flatten(value))
                 else:
                     yield Record(number, [as_text(value)], MALFORMED)
         except ijson.JSONError as error:
             cause = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else str(error)
             hint = "Write null for NaN." if "NaN" in cause else cause.splitlines()[0]
             raise InputError(f"{file}: the JSON is broken after {number:,} records. {hint}") from None
-
-
-def _keyed_values(blocks: _Utf8Blocks, path: str) -> Iterator[object]:
-    """Yield the values of the object at `path`, each with its key as its `id`."""
-    for key, value in ijson.kvitems(blocks, path, **_PARSER_OPTIONS):
-        yield {"id": key, **value} if isinstance(value, dict) else value
-
-
-def _listed_values(blocks: _Utf8Blocks, file: File, reviews: ReviewList) -> Iterator[object]:
-    """Yield the values of the list of reviews and, if it lies under a key, those of the other lists like it."""
-    if "." in reviews.path:
-        yield from values_of_like_lists(file, ijson.parse(blocks, **_PARSER_OPTIONS), reviews)
-    else:
-        yield from ijson.items(blocks, reviews.path, **_PARSER_OPTIONS)
-
-
-def _flatten(record: Mapping[str, Any], prefix: str = "") -> dict[str, object]:
-    """Return a record with its nested fields under dotted names: `{"user": {"id": 1}}` as `{"user.id": 1}`."""
-    flat: dict[str, object] = {}
-    for key, value in record.items():
-        if not isinstance(value, dict):
-            flat[prefix + key] = value
-        elif len(value) == 1 and next(iter(value)).startswith("$"):  # MongoDB wraps a value, as in {"$date": ...}.
-            [unwrapped] = value.values()
-            flat |= _flatten({key: unwrapped}, prefix)
-        else:
-            flat |= _flatten(value, f"{prefix}{key}.")
-    return flat

@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 MAX_RECORD_CHARS = 64 * 1024 * 1024
 """Bounds a worker's memory. A review this long is still only a rejected row; a longer record is not parsed."""
@@ -67,3 +67,17 @@ def as_text(value: object) -> str | None:
 def is_blank(cells: Sequence[str]) -> bool:
     """Whether no cell holds anything but white space."""
     return not any(map(str.strip, cells))
+
+
+def flatten(record: Mapping[str, Any], prefix: str = "") -> dict[str, object]:
+    """Return a record with its nested fields under dotted names: `{"user": {"id": 1}}` as `{"user.id": 1}`."""
+    flat: dict[str, object] = {}
+    for key, value in record.items():
+        if not isinstance(value, dict):
+            flat[prefix + key] = value
+        elif len(value) == 1 and next(iter(value)).startswith("$"):  # MongoDB wraps a value, as in {"$date": ...}.
+            [unwrapped] = value.values()
+            flat |= flatten({key: unwrapped}, prefix)
+        else:
+            flat |= flatten(value, f"{prefix}{key}.")
+    return flat

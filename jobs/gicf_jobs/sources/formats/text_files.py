@@ -22,6 +22,7 @@ from gicf_jobs.sources.formats.decoding import UNDECODABLE, detect_encoding, ope
 from gicf_jobs.sources.formats.delimited import read_delimited
 from gicf_jobs.sources.formats.imdb_folders import read_imdb_review
 from gicf_jobs.sources.formats.json_records import read_json
+from gicf_jobs.sources.formats.packed_cells import PackedFields, sample_packed_fields
 from gicf_jobs.sources.formats.records import MISSING, Contents, Record, Skips, as_text
 from gicf_jobs.sources.listing import FORMATS_BY_SUFFIX, File, common_folder, spread
 from gicf_jobs.sources.rows.rejections import BAD_ENCODING, EXCERPT_CHARS, MALFORMED, NoReviewsError
@@ -38,6 +39,8 @@ DRIVER_SEARCH_LIMIT = 4 * 1024 * 1024
 STRIPE_LINES = 4_096
 _FORMAT_SHOWING_CHARS = 4_096
 
+_TOTALS_LABELS = frozenset({"Total", "Totals", "TOTAL", "Total:", "Grand Total", "Grand total"})
+"""A spreadsheet's row of totals has one of these in its first column, which may be that of the text."""
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # A zip file, as xlsx and ods are; and the old xls.
 
 
@@ -88,6 +91,8 @@ class TextFiles:
     columns: Columns
     can_stripe: bool
     """Whether several tasks gain from sharing one of the files."""
+    packed: PackedFields
+    """Those of the chosen columns that are fields inside a cell."""
 
     @property
     def may_overlap(self) -> bool:
@@ -108,7 +113,7 @@ class TextFiles:
             sample = _take_sample(contents.records)
             if not sample:
                 return
-            pick_cells = cell_picker(file, contents, sample, self.columns)
+            pick_cells = cell_picker(file, contents, sample, self.columns, self.packed)
             used = {fold(name) for name in self.columns.used}
             may_overlap = self.may_overlap
             for source, position, record in self._placed(file, chain(sample, contents.records), stripe):
@@ -143,7 +148,9 @@ class TextFiles:
                 return Row(source, position, MALFORMED, _excerpt(values[name]))
 
         cells: dict[str | None, str] = {name: as_text(value) or "" for name, value in values.items()}
-        texts = ["" if values[name] is MISSING else cells[name] for name in columns.texts]
+        texts = [
+            "" if values[name] is MISSING or cells[name] in _TOTALS_LABELS else cells[name] for name in columns.texts
+        ]
         # One character over the limit is enough to get the review rejected.
         text = fields.join(texts)[: self.settings.max_review_chars + 1]
         ids = [_trimmed(cells[name]) for name in columns.ids]
@@ -163,6 +170,7 @@ def open_text_files(name: str, files: Sequence[File], request: Request) -> tuple
     Return the files' reader, and notes for the user.
     """
     columns = None
+    packed: PackedFields = {}
     descriptions = []
     can_stripe = True
     # Some writers leave many empty parts, so the largest file is tried as well.
@@ -172,8 +180,9 @@ def open_text_files(name: str, files: Sequence[File], request: Request) -> tuple
             contents = _open(file, request.settings, DRIVER_SEARCH_LIMIT)
             sample = _take_sample(contents.records)
         if sample:
-            columns = columns or _choose_columns(file, contents, sample, request)
-            cell_picker(file, contents, sample, columns)  # Raises if this file lacks one of them.
+            if columns is None:
+                columns, packed = _choose_columns(file, contents, sample, request)
+            cell_picker(file, contents, sample, columns, packed)  # Raises if this file lacks one of them.
             descriptions.append(contents.description)
             can_stripe &= contents.can_skip
         elif contents.names and request.may_be_empty:  # A lone review must not pass for the header of an empty day.
@@ -182,7 +191,7 @@ def open_text_files(name: str, files: Sequence[File], request: Request) -> tuple
         raise NoReviewsError(name, "It is empty, or holds only a header row.")
     count = f"{len(files):,} files; " if len(files) > 1 else ""
     notes = [f"Reading {name}: {count}{'; '.join(dict.fromkeys(descriptions))}.", *columns.notes]
-    return TextFiles(files, common_folder(files).path, request.settings, columns, can_stripe), notes
+    return TextFiles(files, common_folder(files).path, request.settings, columns, can_stripe, packed), notes
 
 
 def _open(file: File, settings: InputSettings, search_limit: int | None, skips: Skips = lambda line: False) -> Contents:
@@ -233,11 +242,16 @@ def _take_sample(records: Iterator[Record]) -> list[Record]:
     return sample
 
 
-def _choose_columns(file: File, contents: Contents, sample: Sequence[Record], request: Request) -> Columns:
-    """Choose the columns from a file's sample, with notes that are safe to print."""
+def _choose_columns(
+    file: File, contents: Contents, sample: Sequence[Record], request: Request
+) -> tuple[Columns, PackedFields]:
+    """Choose the columns from a file's sample, with notes that are safe to print. Say which lie inside a cell."""
     names = column_names(file, contents, sample)
-    columns = choose_columns(str(file), names, request, values_by_column(sample, names))
-    return replace(columns, notes=tuple(UNDECODABLE.sub("\ufffd", note) for note in columns.notes))
+    values = values_by_column(sample, names)
+    inner_values, holders = sample_packed_fields(values)
+    columns = choose_columns(str(file), [*names, *inner_values], request, {**values, **inner_values})
+    notes = tuple(UNDECODABLE.sub("\ufffd", note) for note in columns.notes)
+    return replace(columns, notes=notes), {name: holders[name] for name in columns.used if name in holders}
 
 
 def _hash_other_cells(record: Record, header: Sequence[str] | None, used: set[str]) -> str:

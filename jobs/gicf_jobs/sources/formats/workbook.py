@@ -2,18 +2,24 @@
 
 import io
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import chain, islice
 from typing import NamedTuple
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from gicf_core.errors import InputError
-from gicf_jobs.sources.detection.names import fold, listed, names_text
+from gicf_core.text.prose import is_prose, word_count
+from gicf_jobs.sources.detection.evidence import SAMPLED_ROWS, Evidence, prefer
+from gicf_jobs.sources.detection.names import fold, is_position, listed, names_text
+from gicf_jobs.sources.detection.rating_evidence import rating_candidates
 from gicf_jobs.sources.formats.decoding import open_bytes
 from gicf_jobs.sources.formats.headers import HEADER_SEARCH_ROWS, column_names, find_header, whole_header
 from gicf_jobs.sources.formats.records import Contents, Record, as_text, is_blank
 from gicf_jobs.sources.listing import File
 from gicf_jobs.sources.settings import InputSettings
+
+FEWEST_WORDS_OF_COPY = 8
+"""Two sheets that say just "Very good service" may well be of different people. Not tuned."""
 
 
 class _SheetRow(NamedTuple):
@@ -31,47 +37,133 @@ class _SheetTable(NamedTuple):
     last_header_row: int
     """0 if it has no header."""
 
+    def rows(self) -> Iterator[_SheetRow]:
+        """Yield the rows below the header."""
+        return (row for row in _filled_rows(self.sheet) if row.number > self.last_header_row)
+
+    def rows_as(self, wanted: Sequence[str]) -> Iterator[_SheetRow]:
+        """Yield the rows with a cell for each wanted column, whatever its case. One that the sheet lacks is empty."""
+        folded = [fold(name) for name in self.names]
+        places = [folded.index(fold(name)) if fold(name) in folded else None for name in wanted]
+        if self.names == wanted[: len(self.names)]:  # This holds apart two columns of one name.
+            places[: len(self.names)] = range(len(self.names))
+        for row in self.rows():
+            yield _SheetRow(row.number, ["" if place is None else row.cells[place] for place in places])
+
+
+class _ReviewSheet(NamedTuple):
+    """A sheet's table, and the columns that could play each role if it were read alone."""
+
+    table: _SheetTable
+    worded: list[str]
+    """Those that hold words, or are empty in their first rows."""
+    texts: list[str]
+    ratings: list[str]
+    dates: list[str]
+    ids: list[str]
+
 
 def read_workbook(file: File, settings: InputSettings) -> Contents:
     """Open a workbook's sheets of reviews as one table, whose last column is each row's sheet's name."""
     try:
         with open_bytes(file) as stream:
             book = CalamineWorkbook.from_filelike(io.BytesIO(stream.read()))
-        sheets = _choose_sheets(file, book, settings)
+        found = [_find_table(sheet, settings) for sheet in _sheets_to_consider(file, book, settings)]
     except CalamineError as error:
         raise InputError(
             f"{file}: not a workbook that can be read ({error}). If it is a zip archive, unpack it."
         ) from None
-    tables = [_find_table(sheet, settings) for sheet in sheets]
-    first = tables[0]
-    titles = [sheet.name for sheet in sheets]
-    folded_names = sorted(map(fold, first.names))
-    if any(sorted(map(fold, table.names)) != folded_names for table in tables):
-        raise InputError(f"{file}: the reviews could be in any of the sheets {titles}. Set input.sheet.")
+    tables = _tables_of_reviews(file, found, settings) if len(found) > 1 else found
+    names = list(tables[0].names)
+    for table in tables[1:]:
+        names += [name for name in table.names if fold(name) not in map(fold, names)]
 
-    header_place = f"header in row {first.last_header_row}" if first.last_header_row else "no header row"
-    title_column = "workbook_sheet" if "sheet" in folded_names else "sheet"
-    return Contents(f"workbook, sheet {listed(titles)}, {header_place}", [*first.names, title_column], _records(tables))
-
-
-def _records(tables: Sequence[_SheetTable]) -> Iterator[Record]:
-    """Yield the rows below each header, with their cells in the first table's order and then the sheet's name."""
-    names = tables[0].names
-    for table in tables:
-        columns = _column_order(table.names, names)
-        sheet_label = f"{table.sheet.name}!" if len(tables) > 1 else ""
-        for row in _filled_rows(table.sheet):
-            if row.number > table.last_header_row:
-                cells = [row.cells[column] for column in columns]
-                yield Record(row.number, [*cells, table.sheet.name], sheet=sheet_label)
+    titles = [table.sheet.name for table in tables]
+    left_out = [table.sheet.name for table in found if table.sheet.name not in titles]
+    sheets = listed(titles) + (f" (not {listed(left_out)})" if left_out else "")
+    header_place = f"header in row {tables[0].last_header_row}" if tables[0].last_header_row else "no header row"
+    title_column = "workbook_sheet" if "sheet" in map(fold, names) else "sheet"
+    return Contents(f"workbook, sheet {sheets}, {header_place}", [*names, title_column], _records(tables, names))
 
 
-def _column_order(names: list[str], wanted: list[str]) -> list[int]:
-    """Return where each wanted name is among `names`, whatever its case and punctuation."""
-    if names == wanted:  # This also holds apart two columns of one name.
-        return list(range(len(names)))
-    folded = [fold(name) for name in names]
-    return [folded.index(fold(name)) for name in wanted]
+def _records(tables: Sequence[_SheetTable], names: Sequence[str]) -> Iterator[Record]:
+    """Yield the rows with these columns and then the sheet's name.
+
+    Each sheet's first rows come first, so that the sample from which columns are chosen shows them all.
+    """
+
+    def records_of(table: _SheetTable) -> Iterator[Record]:
+        title = table.sheet.name
+        for row in table.rows_as(names):
+            yield Record(row.number, [*row.cells, title], sheet=f"{title}!" if len(tables) > 1 else "")
+
+    streams = [records_of(table) for table in tables]
+    return chain(*(islice(stream, SAMPLED_ROWS // len(streams)) for stream in streams), *streams)
+
+
+def _tables_of_reviews(file: File, tables: Sequence[_SheetTable], settings: InputSettings) -> list[_SheetTable]:
+    """Leave out notes, summaries and copies. Raise unless the rest share their text and their rating."""
+    sheets = [_find_roles(table, settings) for table in tables]
+    clearest = prefer(sheets, lambda each: bool(each.texts))
+    clearest = prefer(clearest, lambda each: any([*each.ratings, *(names_text(name, settings) for name in each.texts)]))
+    # A small sheet may not show by itself which column is the text.
+    text_names = {fold(name) for each in clearest for name in each.texts}
+    sheets = prefer(sheets, lambda each: not text_names.isdisjoint(map(fold, each.worded)))
+    shared = set.intersection(*({fold(name) for name in each.table.names} for each in sheets))
+    roles = [names for each in sheets for names in (each.texts, each.ratings) if names]
+    has_unshared_role = any(shared.isdisjoint(map(fold, names)) for names in roles)
+    is_by_position = is_position(settings.text_col) or not all(each.table.last_header_row for each in sheets)
+    if has_unshared_role or (is_by_position and any(len(each.table.names) != len(shared) for each in sheets)):
+        titles = [each.table.sheet.name for each in sheets]
+        raise InputError(f"{file}: the text or the rating differs between the sheets {titles}. Set input.sheet.")
+    return _with_one_date_name(_without_copies(sheets, shared), shared)
+
+
+def _find_roles(table: _SheetTable, settings: InputSettings) -> _ReviewSheet:
+    """Judge a sheet's columns by its first rows. A column that the user named stands for its role."""
+    columns = zip(*(row.cells for row in islice(table.rows(), SAMPLED_ROWS)), strict=True)
+    evidence = Evidence(table.names, dict(zip(table.names, columns, strict=False)))
+    # A summary's "Reviews" holds counts. `forget` reads a column of ids as the text.
+    counts = [name for name, values in evidence.values.items() if values and not word_count(values)]
+    worded = [name for name in evidence.sample if name not in counts or name in settings.id_col]
+    if settings.text_col and not is_position(settings.text_col):
+        texts = [name for name in worded if names_text(name, settings)]
+    else:
+        texts = [name for name in chain(*evidence.texts()) if name in worded]
+    if settings.rating_col:
+        ratings = [name for name in table.names if fold(name) == fold(settings.rating_col)]
+    else:
+        ratings = rating_candidates(evidence, texts)
+    dates = evidence.dates([*texts, *ratings], updated=None)
+    return _ReviewSheet(table, worded, texts, ratings, dates, evidence.ids(texts))
+
+
+def _without_copies(sheets: Sequence[_ReviewSheet], shared: set[str]) -> list[_ReviewSheet]:
+    """Leave out each sheet whose reviews are all in one other, as a sheet for one branch's are in the sheet of all."""
+    roles = {fold(name) for each in sheets for name in [*each.texts, *each.ratings, *each.dates, *each.ids]}
+    compared = sorted(roles & shared)
+    reviews = [{" ".join(row.cells).strip() for row in each.table.rows_as(compared)} - {""} for each in sheets]
+    kept: list[int] = []
+    for index in sorted(range(len(sheets)), key=lambda index: -len(reviews[index])):
+        own = list(reviews[index])
+        is_telling = is_prose(own) and word_count(own) >= FEWEST_WORDS_OF_COPY
+        if not (is_telling and any(reviews[index] <= reviews[other] for other in kept)):
+            kept.append(index)
+    return [sheets[index] for index in sorted(kept)]
+
+
+def _with_one_date_name(sheets: Sequence[_ReviewSheet], shared: set[str]) -> list[_SheetTable]:
+    """Return the tables, with dates that each names differently under the first one's name."""
+    dates = [each.dates[0] for each in sheets if len(each.dates) == 1]
+    if any(fold(name) in shared for name in dates):
+        return [each.table for each in sheets]
+    tables = []
+    for each in sheets:
+        names = each.table.names
+        if len(each.dates) == 1 and dates[0] not in names:
+            names = [dates[0] if name in each.dates else name for name in names]
+        tables.append(each.table._replace(names=names))
+    return tables
 
 
 def _find_table(sheet: CalamineSheet, settings: InputSettings) -> _SheetTable:
@@ -86,8 +178,8 @@ def _find_table(sheet: CalamineSheet, settings: InputSettings) -> _SheetTable:
     return _SheetTable(sheet, column_names(header, width), first_rows[header_end].number)
 
 
-def _choose_sheets(file: File, book: CalamineWorkbook, settings: InputSettings) -> list[CalamineSheet]:
-    """Return the sheet that the user named; else the visible ones with a text column; else all that hold anything."""
+def _sheets_to_consider(file: File, book: CalamineWorkbook, settings: InputSettings) -> list[CalamineSheet]:
+    """Return the sheet that the user named; or else the visible ones that hold anything."""
     if settings.sheet is not None:
         for name in book.sheet_names:
             if name.strip().casefold() == settings.sheet.strip().casefold():
@@ -98,14 +190,7 @@ def _choose_sheets(file: File, book: CalamineWorkbook, settings: InputSettings) 
         for metadata in book.sheets_metadata
         if metadata.typ == SheetTypeEnum.WorkSheet and metadata.visible == SheetVisibleEnum.Visible
     ]
-    filled = [sheet for sheet in visible if _first_rows(sheet)]
-    with_text = [sheet for sheet in filled if _has_text_column(sheet, settings)]
-    return with_text or filled or [book.get_sheet_by_index(0)]
-
-
-def _has_text_column(sheet: CalamineSheet, settings: InputSettings) -> bool:
-    """Whether a cell near the top names the text column and has at least one row below it."""
-    return any(names_text(cell, settings) for row in _first_rows(sheet)[:-1] for cell in row.cells)
+    return [sheet for sheet in visible if _first_rows(sheet)] or [book.get_sheet_by_index(0)]
 
 
 def _first_rows(sheet: CalamineSheet) -> list[_SheetRow]:
