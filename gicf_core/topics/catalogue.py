@@ -29,6 +29,10 @@ class Topic(_Frozen):
     examples: list[str] = Field(default_factory=list, max_length=1_000)
     counter_examples: list[str] = Field(default_factory=list, max_length=1_000)
     """Clauses that look like this topic and are not."""
+    always: list[str] = Field(default_factory=list, max_length=1_000)
+    """Clauses that get this topic, word for word, however they fit."""
+    merged: list["Topic"] = Field(default_factory=list, max_length=MOST_TOPICS)
+    """Topics that were merged into this one. A clause that fits one of them gets this one."""
 
     @property
     def key(self) -> str:
@@ -43,7 +47,18 @@ class Topic(_Frozen):
             return [name, self.description, f"{name}: {self.description}"]
         return [text for text in (name, self.description) if text]
 
-    @field_validator("examples", "counter_examples", mode="before")
+    @property
+    def parts(self) -> list["Topic"]:
+        """The topic itself, and each one that was merged into it. Its counter-examples hold for them all."""
+        parts = [self]
+        for topic in self.merged:
+            for part in topic.parts:
+                parts.append(
+                    part.model_copy(update={"counter_examples": part.counter_examples + self.counter_examples})
+                )
+        return parts
+
+    @field_validator("examples", "counter_examples", "always", mode="before")
     @classmethod
     def _one_or_many(cls, value: object) -> object:
         if isinstance(value, str):
@@ -79,4 +94,7 @@ class Catalogue(_Frozen):
         definitions = [(topic.key, topic.wording, topic.examples, topic.counter_examples) for topic in self.topics]
         learned = hashlib.sha256(self.learned or b"").hexdigest()
         deciding = [RULES_VERSION, self.encoder, self.foreign_encoder, self.ignore, self.no_topic, definitions, learned]
+        corrected = [topic.model_dump() for topic in self.topics if topic.always or topic.merged]
+        if corrected:  # Only then, so that a stored table keeps the identity of its topics.
+            deciding.append(json.dumps(corrected))
         return hashlib.sha256(json.dumps(deciding, sort_keys=True).encode()).hexdigest()[:16]

@@ -41,8 +41,12 @@ class Definitions:
 
     def __init__(self, catalogue: Catalogue, encoder: Encoder) -> None:
         mask = masker(catalogue.ignore)  # Takes brands and other ignored words out of a text.
-        defined = [_vector_and_floor(topic, mask, encoder) for topic in catalogue.topics]
-        self.vectors = np.stack([vector for vector, _ in defined])
+        # A topic that others were merged into keeps each of them as a part, since one mean vector would lose both.
+        parts = [part for topic in catalogue.topics for part in topic.parts]
+        self._first_parts = np.cumsum([0, *(len(topic.parts) for topic in catalogue.topics)])[:-1]
+        defined = [_vector_and_floor(part, mask, encoder) for part in parts]
+        self._part_vectors = np.stack([vector for vector, _ in defined])
+        self.vectors = self._part_vectors[self._first_parts]
         self._floors = np.array([floor for _, floor in defined], np.float32)
         if isinstance(encoder, WordBagEncoder):
             self._floors *= BAG_FLOOR_FACTOR
@@ -52,18 +56,18 @@ class Definitions:
         self._rival_margins = np.repeat([NO_TOPIC_MARGIN, VERDICT_MARGIN], [len(without_subject), len(VERDICTS)])
         self._own_words = {
             number: _pattern_of_words(topic.wording)
-            for number, topic in enumerate(catalogue.topics)
+            for number, topic in enumerate(parts)
             if len(topic.examples) < EXAMPLES_PER_WORDING and any(map(has_subject, topic.wording))
         }
         self._counter_examples = {
             number: embed(encoder, [mask(text) for text in topic.counter_examples])
-            for number, topic in enumerate(catalogue.topics)
+            for number, topic in enumerate(parts)
             if topic.counter_examples
         }
 
     def fits(self, texts: pa.Array, clauses: Floats) -> Floats:
         """Return, for each clause (its text and its vector) and each topic, by how much it fits more than it must."""
-        similarity = clauses @ self.vectors.T
+        similarity = clauses @ self._part_vectors.T
         rival_floors = (clauses @ self._rivals.T - self._rival_margins).max(axis=1, keepdims=True)
         fits: Floats = similarity - np.maximum(self._floors, rival_floors)
         for number, pattern in self._own_words.items():
@@ -71,7 +75,8 @@ class Definitions:
         for number, counter_examples in self._counter_examples.items():
             is_ruled_out = (clauses @ counter_examples.T).max(axis=1) >= similarity[:, number]
             fits[is_ruled_out, number] = NO_FIT
-        return fits
+        best_fits: Floats = np.maximum.reduceat(fits, self._first_parts, axis=1)
+        return best_fits
 
 
 def _pattern_of_words(texts: list[str]) -> str:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from gicf_core.arrays import Floats, Ints, group_sums
@@ -39,6 +40,9 @@ class Matcher:
     def __init__(self, catalogue: Catalogue, encoders: Sequence[Encoder]) -> None:
         """`encoders` are the catalogue's `encoder` and then, if it has one, its `foreign_encoder`."""
         self.keys = [topic.key for topic in catalogue.topics]
+        self._fixed_topics: dict[str, int] = {}
+        for number, topic in enumerate(catalogue.topics):
+            self._fixed_topics |= {text: number for part in topic.parts for text in part.always}
         self._reader = EvidenceReader(catalogue, encoders)
         self._layers = TopicLayers.from_bytes(catalogue.learned)
         if not self._layers.suit(self._reader.vector_size):
@@ -48,7 +52,12 @@ class Matcher:
 
     def match(self, clauses: ReviewClauses, load_encoder: Callable[[int], Encoder]) -> Matches:
         """Decide each clause's topic. An encoder is loaded, by its place, only if it has work."""
-        return decide(self._reader.read(clauses, load_encoder), self.keys, self._layers)
+        matches = decide(self._reader.read(clauses, load_encoder), self.keys, self._layers)
+        is_fixed = pc.is_in(clauses.texts, pa.array(list(self._fixed_topics), clauses.texts.type))
+        for clause in np.flatnonzero(is_fixed):
+            matches.topics[clause] = self._fixed_topics[clauses.texts[clause].as_py()]
+            matches.is_raising[clause] = not clauses.is_praise[clause]
+        return matches
 
     def keys_of(self, matches: Matches) -> pa.Array:
         """Return the key of each clause's topic, or null."""

@@ -8,7 +8,7 @@ from gicf_jobs.base.storage import Location
 from gicf_jobs.config import Settings
 from gicf_jobs.topics.editable_files import EditableFile, content_identity
 from gicf_jobs.topics.language_model import LanguageModelTeacher
-from gicf_jobs.topics.topics_file import CATALOGUE_FILE, TopicsFile
+from gicf_jobs.topics.topics_file import CATALOGUE_FILE, TopicsFile, corrected_from
 from gicf_jobs.topics.user_labels import UserLabels
 
 TEACHER_CACHE = ".language-model"
@@ -61,10 +61,12 @@ class TopicsRequest:
         # Labels speak of the folder's topics, so with labels those stay too.
         if (goes_on or labels.cells) and own_file.content is not None and not (path or self.count):
             path = str(own_file.location)
-        if is_edited and not (path and own_file.location.contains(Location.parse(path))):
-            raise InputError(f"{own_file.location} was edited, and would be replaced. Give it as --topics, or move it.")
         given = TopicsFile.read(path) if path else None
+        is_own_file = path is not None and own_file.location.contains(Location.parse(path))
+        if is_edited and not (is_own_file or _is_correction_of(own_file, given, earlier)):
+            raise InputError(f"{own_file.location} was edited, and would be replaced. Give it as --topics, or move it.")
         if given:
+            is_edited = is_edited or corrected_from(given.text) is not None
             labels.parse(given.catalogue)
         teacher = LanguageModelTeacher.open(settings.topics.llm, self.folder / TEACHER_CACHE)
         return StartingPoint(earlier, own_file, is_edited, given, labels, teacher)
@@ -75,6 +77,20 @@ def _is_edited(own_file: EditableFile, earlier: Output | None) -> bool:
     if own_file.content is None:
         return False
     return earlier is None or earlier["edited"] or earlier["written"] != content_identity(own_file.content)
+
+
+def _is_correction_of(own_file: EditableFile, given: TopicsFile | None, earlier: Output | None) -> bool:
+    """Say whether the report's page made `given` from the folder's own file, so that it holds that file's edits.
+
+    A page that was left open saves all its corrections again. So the folder's file may also be an earlier correction of
+    the same file, if nobody has changed it since.
+    """
+    original = corrected_from(given.text) if given else None
+    if original is None or own_file.content is None:
+        return False
+    own_identity = content_identity(own_file.content)
+    is_as_written = earlier is not None and earlier["written"] == own_identity
+    return original == own_identity or (is_as_written and original == corrected_from(own_file.content.decode()))
 
 
 def was_found_alike(earlier: Output | None, settings: Settings) -> bool:

@@ -1,6 +1,7 @@
 """Reading and writing topics.yaml. People edit it, so gicf changes only what it must and keeps their comments."""
 
-from collections.abc import Callable, Mapping
+import re
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -19,10 +20,12 @@ from gicf_jobs.topics.commented_yaml import as_node, dump, keeping_comments_belo
 CATALOGUE_FILE = "topics.yaml"
 WEIGHTS_FILE = "topics.safetensors"
 """What labels taught. A topics file names it under `learned`, and it lies beside that file."""
-_HEADING = """# Rename, delete or add topics. A new one needs only a name. To merge two, put their examples under one.
+_HEADING = """# Rename, delete or add topics. A new one needs only a name. To merge, list one under another's `merged`.
 # A topic may also have a `description`, a `theme` and `counter_examples`. Your comments are kept.
 # Keep each id as it is, so that trends stay comparable. Words under `ignore`, such as brands, decide no topic.
 """
+CORRECTED_MARK = "# Corrected in the report, from the topics file "
+"""The report's page starts a file that it saves with this, and the `content_identity` of the file that it changed."""
 
 
 @dataclass(frozen=True)
@@ -59,6 +62,12 @@ class TopicsFile:
         return dump(document)
 
 
+def corrected_from(text: str) -> str | None:
+    """Return the identity of the file of which this one is the report's correction, or None if it is no such file."""
+    found = re.match(rf"{CORRECTED_MARK}(\w+)", text)
+    return found[1] if found else None
+
+
 def read_catalogue(path: str) -> Catalogue:
     """Return the topics that a file holds, or raise an InputError that says where its mistake is."""
     return TopicsFile.read(path).catalogue
@@ -73,14 +82,20 @@ def without_quotes(path: str, is_erased: Callable[[str], bool]) -> bytes | None:
     """Return the file without the examples and descriptions that `is_erased` picks, or None if it has none such."""
     document = _parsed(read_small_text(path), path)
     before = dump(document)
-    for topic in document["topics"]:
-        if isinstance(topic, CommentedMap):
-            for key in {"description", "examples", "counter_examples"} & topic.keys():
-                _erase(topic, key, is_erased)
+    _erase_from_topics(document["topics"], is_erased)
     if "no_topic" in document:
         _erase(document, "no_topic", is_erased)
     after = dump(document)
     return after if after != before else None
+
+
+def _erase_from_topics(topics: Iterable[Any], is_erased: Callable[[str], bool]) -> None:
+    """Erase from each topic, and from those that were merged into it."""
+    for topic in topics:
+        if isinstance(topic, CommentedMap):
+            for key in {"description", "examples", "counter_examples", "always"} & topic.keys():
+                _erase(topic, key, is_erased)
+            _erase_from_topics(topic.get("merged", []), is_erased)
 
 
 def _erase(parent: Any, key: str | int, is_erased: Callable[[str], bool]) -> None:

@@ -96,10 +96,15 @@ class UserLabels:
     def parse(self, catalogue: Catalogue) -> Labels:
         """Return the labels as topics' keys, among which may be those of topics that have been deleted since.
 
-        An InputError names what has never been a topic's name or id here.
+        A label of a topic that was merged stands for the one that it is now part of. An InputError names what has never
+        been a topic's name or id here.
         """
         current = {name for topic in catalogue.topics for name in (topic.name, topic.key)}
-        former = {_FORMER + name: key for name, key in self.memory.keys_by_name.items() if name not in current}
+        merged: dict[str, str] = {}
+        for topic in catalogue.topics:
+            merged |= {name: topic.key for part in topic.parts for name in (part.name, part.key)}
+        known = merged | {name: merged.get(key, key) for name, key in self.memory.keys_by_name.items()}
+        former = {_FORMER + name: key for name, key in known.items() if name not in current}
         stand_ins = [Topic(id=stand_in, name=stand_in.removeprefix(_FORMER)) for stand_in in former]
         labels = parse_labels(self.cells, catalogue.model_copy(update={"topics": [*stand_ins, *catalogue.topics]}))
         return {review_id: frozenset(former.get(key, key) for key in keys) for review_id, keys in labels.items()}
@@ -117,7 +122,7 @@ class UserLabels:
         if deleted:
             console.warn(
                 f"The labels name topics that were deleted, and these are passed over: {listed(deleted)}. "
-                "If you merged one into another, put the other in its labels."
+                "If you merged one into another, list it under the other's `merged`."
             )
         given = self.memory.given
         overruled = [key for key, cell in self.memory.filled.items() if given.get(key, cell) != cell]

@@ -42,6 +42,19 @@ def test_a_neutral_clause_is_a_complaint_only_if_it_fits_closely(matched):
     assert matched(reviews) == ["card!", "card"]
 
 
+def test_a_merged_topic_keeps_the_clauses_of_each_part(matched):
+    reviews = [["The commission is awful."], ["No card delivery."], ["The card reader is broken."]]
+    merged = FEES.model_copy(update={"merged": [CARD], "counter_examples": ["The card reader beeps."]})
+    assert matched(reviews, Catalogue(topics=[merged])) == ["fees!", "fees!", None]
+
+
+def test_a_clause_that_was_moved_gets_its_topic_however_it_fits(matched):
+    reviews = [["No card delivery."], ["Card delivery is slow."], [("Avoid!", "other")]]
+    fees = FEES.model_copy(update={"always": ["No card delivery.", "Avoid!"]})
+    assert matched(reviews, Catalogue(topics=[fees, CARD])) == ["fees!", "card!", "fees!"]
+    assert Catalogue(topics=[fees]).identity != Catalogue(topics=[FEES]).identity
+
+
 def test_a_counter_example_keeps_its_like_out(matched):
     reviews = [["The card reader is broken."], ["No card delivery."]]
     strict = CARD.model_copy(update={"counter_examples": ["The card reader beeps."]})

@@ -23,7 +23,7 @@ def test_the_file_opens_whole():
     file = STORED / "topics" / "topics.yaml"
     written = yaml.safe_load(file.read_text())
     assert read_catalogue(str(file)).model_dump(include=set(written), exclude_none=True) == written | {
-        "topics": [topic | {"counter_examples": []} for topic in written["topics"]]
+        "topics": [topic | {"counter_examples": [], "always": [], "merged": []} for topic in written["topics"]]
     }
 
 
