@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test test-slow test-platforms lint setup lock java
+.PHONY: demo test test-slow test-page test-platforms lint setup lock java
 
 demo: setup
 	$(BIN)/gicf demo
@@ -10,8 +10,14 @@ demo: setup
 test: lint
 	$(BIN)/pytest -m "not slow and not platform"
 
-test-slow: setup
+test-slow: test-page
 	$(BIN)/pytest -m slow
+
+# The report's script: its linter, and those of its tests that need no browser.
+test-page: setup
+	bash scripts/fetch-browser-tools.sh
+	npm run --silent lint
+	npm test --silent
 
 test-platforms: setup
 	bash scripts/fetch-platforms.sh

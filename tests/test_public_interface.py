@@ -53,7 +53,7 @@ pretrain.learning_rate pretrain.workers pretrain.checkpoint_steps teacher.model 
 train.group_weight train.gamma train.batch_reviews train.steps_per_batch train.epochs train.learning_rate
 train.weight_decay neutral.band neutral.coverage neutral.sentences evaluate.max_reviews rescore.max_deleted_share
 rescore.hold_deletions rescore.file_reviews spark.master spark.driver_memory mlflow.experiment
-topics.encoder cascade.share mlflow.upload_report topics.llm.url topics.llm.model
+topics.encoder cascade.share mlflow.upload_report topics.llm.url topics.llm.model report.max_reviews
 """
 
 

@@ -184,6 +184,13 @@ class TopicsSettings(Section):
     llm: LanguageModelSettings = Field(default_factory=LanguageModelSettings)
 
 
+class ReportSettings(Section):
+    """What the report holds."""
+
+    max_reviews: int = Field(60_000, ge=1, le=300_000)
+    """The page holds about so many reviews whole, or fewer if they average over 750 characters. It counts them all."""
+
+
 class MlflowSettings(Section):
     """What is logged to MLflow, and where."""
 
@@ -213,6 +220,7 @@ class Settings(Section):
     evaluate: EvaluateSettings = Field(default_factory=EvaluateSettings)
     rescore: RescoreSettings = Field(default_factory=RescoreSettings)
     topics: TopicsSettings = Field(default_factory=TopicsSettings)
+    report: ReportSettings = Field(default_factory=ReportSettings)
     spark: SparkSettings = Field(default_factory=SparkSettings)
     mlflow: MlflowSettings = Field(default_factory=MlflowSettings)
 

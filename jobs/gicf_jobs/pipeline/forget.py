@@ -41,6 +41,7 @@ OTHER_COPIES = (
     "the source, though `gicf run` leaves these reviews out of this work folder from now on",
     "models in MLflow, or copied elsewhere, whose vocabulary may list a word of these reviews",
     "tables, topics and reports outside this folder: give each to `gicf forget`",
+    "copies of the report or of answer.xlsx, and files that were saved from the report",
     "backups, snapshots, trash and object versions of the storage",
 )
 _JOBS_CHANGED_IN_PLACE = ("prepare", "train", "score", "topics", erasure_keys.JOB)

@@ -20,7 +20,7 @@ from gicf_jobs.tracking.runs import Result, track
 
 TOPICS_OTHER_COPIES = (
     "the table of scores that these topics were made from: give it to `gicf forget`, or they return with the next run",
-    "reports, until they are made again, and copies of topics.yaml or to_label.csv",
+    "reports, until they are made again, and copies of topics.yaml, to_label.csv or answer.xlsx",
     "backups, snapshots, trash and object versions of the storage",
 )
 _PARTS_OF_A_RUN = (*TABLE_FOLDERS.values(), TOPICS_FOLDER)

@@ -40,7 +40,7 @@ ROW_GROUPS_FOR_EACH_CORE = 4
 """A Parquet source with so many row groups keeps every core busy as it is. A judgement."""
 
 Summary = dict[str, Any]
-"""What a scoring gave for one unit: its `unit`, `counts`, `rejected`, `digest` and `metrics`.
+"""What a scoring gave for one unit: its `unit`, `counts`, `rejected`, `digest`, `source` and `metrics`.
 
 The counts are of the whole table. `reused` says how many of its reviews were there before, and the metrics and
 `scored_files` are of the others. `rated` counts the source's ratings.
@@ -209,6 +209,7 @@ class _ScoreJob:
             "rated": sum(count for _, count in reviews.ratings),
             "rejected": rejected,
             "digest": reviews.digest,
+            "source": self.source.name,
             "metrics": scored.metrics,
             "in_work_folder": self.in_work_folder,
         }

@@ -1,5 +1,6 @@
-"""Everything that the page shows, gathered by Spark as JSON values."""
+"""Everything that the page shows, gathered by Spark."""
 
+from dataclasses import dataclass
 from typing import Any
 
 from pyspark.sql import DataFrame, SparkSession
@@ -8,92 +9,97 @@ from pyspark.sql import functions as F
 from gicf_core.units import Unit
 from gicf_jobs.base import console
 from gicf_jobs.base.outputs import Output
-from gicf_jobs.inference.copies import find_copies
-from gicf_jobs.report import counts, quotes
-from gicf_jobs.report.phrases import CountedPhrase, complaint_phrases
-from gicf_jobs.report.topics import describe_topics, topic_quotes
+from gicf_jobs.inference.copies import IS_COPY, find_copies
+from gicf_jobs.report.held_reviews import HeldReviews, collect_reviews, is_held
+from gicf_jobs.report.other_reviews import count_other_reviews
+from gicf_jobs.report.overview import survey
+from gicf_jobs.report.phrases import find_phrases
+from gicf_jobs.report.spans import Calendar
+from gicf_jobs.report.subjects import Subjects
+from gicf_jobs.report.topics import PageTopics
 from gicf_jobs.sources.detection.ratings import RatingScale
 from gicf_jobs.sources.rows.typed_values import sql_name
 from gicf_jobs.spark.session import held
 from gicf_jobs.stores.reading import ScoresTable
+from gicf_jobs.topics.mentions import renamed_columns, with_kinds
+from gicf_jobs.topics.sampling import reading_order
 
-GROUP_CHARS = 80
+
+@dataclass(frozen=True)
+class PageContent:
+    """What a page is made of."""
+
+    about: dict[str, Any]
+    """The small part, which the page holds as plain JSON."""
+    reviews: HeldReviews
+    other_reviews: dict[str, list[Any]]
+    """The counts of the reviews that the page has no room for, as columns."""
 
 
 def gather(
-    spark: SparkSession, table: ScoresTable, by: str | None, scale: RatingScale | None, topics: Output | None
-) -> dict[str, Any]:
+    spark: SparkSession,
+    table: ScoresTable,
+    by: str | None,
+    scale: RatingScale | None,
+    topics: PageTopics | None,
+    max_reviews: int,
+) -> PageContent:
     """Return the page's content. `by` is a column of the table, and `topics` is what `gicf topics` made of it."""
-    rows = table.read_mentions(spark, topics) if topics else table.read(spark)
+    if topics:
+        rows = table.read_mentions(spark, topics.output)
+    else:
+        rows = with_kinds(table.read(spark).withColumnsRenamed(renamed_columns(table)))
+        rows = rows.withColumn("topic", F.lit(None).cast("string"))
     group_column = by
     if f"source_{by}" in set(rows.columns) - set(table.columns):  # The mentions needed its name for their own column.
         group_column = f"source_{by}"
-    copies = find_copies(rows, table.unit)
-    if topics and "copies_set_aside" not in (topics.summary or {}):
-        console.warn(f"An earlier release made {topics.location}, and counted copies of a review. Make it again.")
-        copies = copies.limit(0)  # The page must agree with those topics.
-    with held(copies):
+
+    with held(_copies(rows, table, topics.output if topics else None)) as copies:
         copies_set_aside = copies.count()
         originals = rows.join(copies, "review_id", "left_anti") if copies_set_aside else rows
-        sentences = _as_sentences(originals, group_column, table.unit, has_topics=topics is not None)
-        about = {"by": by, "copies": copies_set_aside, "piece": table.unit}
-        return {**about, **_count_and_quote(sentences, by is not None, scale, topics)}
+        clauses = _as_clauses(originals, group_column, table.unit)
+        overview = survey(clauses, by is not None, scale)
+        calendar = Calendar(overview.periods, topics.alerts(overview.periods) if topics else [])
+        phrases = find_phrases(clauses, overview.clauses_by_kind, topics.catalogue if topics else None)
+        subjects = Subjects(topics.catalogue.topics if topics else [], phrases)
 
+        marked = subjects.mark(clauses)
+        holds = is_held(overview, max_reviews, topics.sampled_ids if topics else [])
+        reviews = collect_reviews(marked.where(holds), overview, subjects)
+        is_sample = reviews.count < overview.reviews
+        others = count_other_reviews(marked.where(~holds), overview, calendar, subjects) if is_sample else None
 
-def _count_and_quote(
-    sentences: DataFrame, is_grouped: bool, scale: RatingScale | None, topics: Output | None
-) -> dict[str, Any]:
-    with held(counts.by_review(sentences)) as reviews, held(quotes.find_repeats(sentences)) as repeats:
-        overview = counts.survey(reviews, is_grouped, scale)
-        cells = counts.count_cells(reviews, overview)
-
-        placed = sentences.withColumns({"group": overview.group_number(), "side": overview.side()})
-        marked = quotes.mark_repeats(placed, repeats)
-        overall, by_group = quotes.strongest(marked)
-        by_topic = topic_quotes(marked, topics) if topics else []
-        # Common wording stands in for topics where there are none.
-        complaint_rate = overview.complaints / overview.sentences
-        phrases = [] if topics else complaint_phrases(marked, overview.sentences, complaint_rate)
-
-        shown_in_review = overall + [row["quote"] for row in by_topic]
-        whole = quotes.whole_reviews(placed, {row["review"] for row in shown_in_review}, overview.reviews)
-        lengths = quotes.review_lengths(reviews, {row["review"] for row in whole})
-
-    by_phrase = [quote for phrase in phrases for quote in phrase.quotes]
-    return {
-        "groups": [name and name[:GROUP_CHARS] for name in overview.groups.names],
-        "all_groups": overview.groups.total,
-        "scale": overview.scale and [overview.scale.low, overview.scale.high],
-        "unit": overview.periods.unit,
-        "model_ids": overview.model_ids,
-        "cells": cells,
-        "topics": topics and describe_topics(topics, overview.groups.names, by_topic),
-        "reviews": quotes.arrange(shown_in_review + by_group + whole + by_phrase, lengths),
-        "phrases": [_describe_phrase(phrase) for phrase in phrases],
+    about = {
+        "by": by,
+        "piece": table.unit,
+        "copies": copies_set_aside,
+        "wholly_counted_groups": others.groups if others else None,
+        "phrases": [{"text": phrase.text, "kind": phrase.kind} for phrase in phrases],
+        "themes": subjects.themes,
+        "topics": topics and topics.describe(),
+        **overview.describe(),
+        **calendar.describe(),
     }
+    return PageContent(about, reviews, others.columns if others else {})
 
 
-def _describe_phrase(phrase: CountedPhrase) -> dict[str, Any]:
-    """Return a phrase for the page, which finds each quote by its review and its place in it."""
-    return {**vars(phrase), "quotes": [[str(row["review"]), row["sentence_index"]] for row in phrase.quotes]}
+def _copies(rows: DataFrame, table: ScoresTable, topics: Output | None) -> DataFrame:
+    """Return the `review_id` of each copy that is set aside. With topics, they are those that the topics left out."""
+    if topics is None:
+        return find_copies(rows, table.unit)
+    if "copies_set_aside" not in (topics.summary or {}):
+        console.warn(f"An earlier release made {topics.location}, and counted copies of a review. Make it again.")
+        return rows.select("review_id").limit(0)
+    return rows.where(IS_COPY).select("review_id").distinct()
 
 
-def _as_sentences(rows: DataFrame, group_column: str | None, unit: Unit, has_topics: bool) -> DataFrame:
-    """Return the columns that the report reads. The page shows each clause as it would a sentence."""
-    if unit == "clause":
-        place = F.expr("row_number() over (partition by review_id order by sentence_index, clause_index) - 1")
-        label = F.expr("if(kind = 'request', 'neutral', label)")  # A request is no complaint.
-        rows = rows.withColumns({"sentence": F.col("clause"), "sentence_index": place, "label": label})
+def _as_clauses(rows: DataFrame, group_column: str | None, unit: Unit) -> DataFrame:
+    """Return the columns that the report reads. It treats a table's sentences as it would clauses."""
     group = F.col(sql_name(group_column)) if group_column else F.lit(None)
-    copied = ["review_id", "sentence_index", "start_offset", "sentence", "score", "label", "review_score", "model_id"]
-    if has_topics:
-        copied += ["topic", "kind"]
     return rows.select(
-        F.xxhash64("review_id").alias("review"),
-        # Without digits, so that a template is still one wording when its order numbers differ.
-        F.xxhash64(F.regexp_replace("sentence", "[0-9]+", "")).alias("wording"),
+        *("review_id", "rating", "review_score", "model_id", "score", "kind", "topic"),
+        F.struct(*reading_order(rows)).alias("place"),
+        F.col(unit).alias("text"),
         group.cast("string").alias("group"),
         F.to_date("review_date").alias("date"),
-        "rating",
-        *copied,
     )

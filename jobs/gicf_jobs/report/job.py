@@ -1,5 +1,9 @@
 """The report job: write the page unless it is up to date."""
 
+import posixpath
+from dataclasses import replace
+from typing import Any
+
 from gicf_core.errors import InputError
 from gicf_jobs import __version__
 from gicf_jobs.base import console
@@ -8,9 +12,10 @@ from gicf_jobs.base.storage import Location
 from gicf_jobs.config import Settings
 from gicf_jobs.inference.copies import say_copies
 from gicf_jobs.report.content import gather
+from gicf_jobs.report.correcting import commands_to_repeat
 from gicf_jobs.report.quality import measured_quality
 from gicf_jobs.report.rendering import REPORT_FILE, page_identity, read_content, read_stamp, render
-from gicf_jobs.report.topics import open_topics, table_of_topics
+from gicf_jobs.report.topics import PageTopics, open_topics, table_of_topics
 from gicf_jobs.sources.detection.ratings import RatingScale
 from gicf_jobs.spark.session import spark_progress, start_spark
 from gicf_jobs.stores.reading import ScoresTable, open_scores
@@ -59,13 +64,22 @@ def write_report(
 ) -> Result:
     """Bring the page at `target` up to date, and return its path and the number of copies that it sets aside.
 
-    `by` is a column of the table. Without `scale`, the ratings decide it. The page quotes reviews, so it goes to
+    `by` is a column of the table. Without `scale`, the ratings decide it. The page holds reviews, so it goes to
     MLflow only if the user asks.
     """
     model_id = table.model_id()
-    quality = {"model_id": model_id, "sets": measured_quality(run, model_id)}
+    page_topics = PageTopics.read(topics) if topics else None
+    about: dict[str, Any] = {
+        "source": _source_name(table),
+        "quality": {"model_id": model_id, "sets": measured_quality(run, model_id)},
+        "editing": None,
+    }
+    if page_topics and page_topics.editable:
+        commands = commands_to_repeat(table, page_topics.output, target, scale, settings)
+        about["editing"] = page_topics.editable.describe() | commands
+    max_reviews = settings.report.max_reviews
     made_from = identity(
-        [table.fingerprint, by, str(scale), quality, __version__, page_identity(), topics and topics.summary]
+        [table.fingerprint, by, str(scale), max_reviews, about, __version__, page_identity(), topics and topics.summary]
     )
     if read_stamp(target) == made_from:
         console.say("report: up to date")
@@ -74,8 +88,13 @@ def write_report(
         with run.timed("report"):
             spark = start_spark(settings.spark)
             with spark_progress(spark, "report"):
-                content = gather(spark, table, by, scale, topics)
-            target.write_bytes(render({**content, "quality": quality}, made_from).encode())
+                content = gather(spark, table, by, scale, page_topics, max_reviews)
+            target.write_bytes(render(replace(content, about=content.about | about), made_from).encode())
+        if content.reviews.count < content.about["reviews"]:
+            console.say(
+                f"The report counts all {content.about['reviews']:,} reviews, and holds the text of a random "
+                f"{content.reviews.count:,}. See report.max_reviews."
+            )
     page = target.read_bytes()
     if settings.mlflow.upload_report:
         run.log_file(REPORT_FILE, page)
@@ -84,3 +103,13 @@ def write_report(
         say_copies(copies)
     console.say(f"Report: {target}")
     return {"report": str(target), "copies_set_aside": copies}
+
+
+def _source_name(table: ScoresTable) -> str:
+    """Return the name of what was scored, without its folders. A table that does not record it stands for itself."""
+    records = [Output.read(folder) for folder in table.folders]
+    sources = [record.summary.get("source") for record in records if record and record.summary]
+    name: str = next(filter(None, sources), table.name)
+    if name.startswith("jdbc:"):  # The rest of its address may name a user.
+        return "a database"
+    return posixpath.basename(name.rstrip("/"))

@@ -1,149 +1,193 @@
-"""The words and phrases that are over-represented in complaints: found on a sample, then counted in every row."""
+"""What people ask for and praise, in their own words: phrases that are found in a sample, and marked in every row.
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+Topics are named as problems, so they cannot head such lists. Complaints get phrases only where there are no topics.
+"""
+
+import math
+import re
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
 
 from pyspark.sql import Column, DataFrame, Row
 from pyspark.sql import functions as F
 
-from gicf_core.text.word_lists import uninformative_words
-from gicf_jobs.report.quotes import ranked_quote
+from gicf_core.text.word_lists import read_lines, read_words, uninformative_words
+from gicf_core.topics.catalogue import Catalogue
+from gicf_core.topics.wording import tells
+from gicf_jobs.inference.groups import place_in
+from gicf_jobs.inference.quoting import is_explicit_request
 from gicf_jobs.sources.labels import uniform_hash
 
-# Round numbers; not tuned.
-SAMPLED_SENTENCES = 60_000
-CANDIDATES = 300
-"""Of single words, and again of longer phrases."""
-SHOWN = {"phrases": 20, "words": 15}
-FEWEST_REVIEWS = 3
+# Round numbers, chosen by reading the lists that they give for reviews of apps, electronics and restaurants.
+SAMPLED_CLAUSES = 15_000
+"""Of each kind."""
+MOST_PHRASES = 24
+FEWEST_PHRASES = 8
+"""Single words say less, and only fill a list up to this length."""
+FEWEST_REVIEWS = {"complaint": 3, "request": 2, "praise": 3}
+LEAST_REQUEST_WORD_SHARE = 0.45
+"""One word says what is asked for only if it is seldom used otherwise, as "widget" may be and "account" is not."""
 SMOOTHING = 5
-"""Uses added at the corpus's own complaint rate, so that three complaints out of three do not come first."""
+"""Uses added at the table's own share of the kind, so that three uses out of three do not come first."""
+LONGEST_WORDS = 3
 LONGEST_CHARS = 40
-QUOTES = 12
-GROUP_QUOTES = 3
+BOILERPLATE_CHARS = 40
+"""A clause this long counts once however often it recurs. A shorter one, such as "Stopped working.", recurs freely."""
 
 _NEGATIONS = frozenset(["no", "not", "never", "cannot", "can’t", "won’t", "doesn’t", "didn’t", "wouldn’t", "couldn’t"])
+_PLURAL_ENDING = r"(?<=[a-z]{2}[a-rt-z])s(?= |$)"
+"""Python and Spark read this pattern alike."""
 
 
-@dataclass
-class CountedPhrase:
-    """A word or a short run of words, with its counts in the whole table."""
+@dataclass(frozen=True)
+class CommonPhrase:
+    """A word or a short run of words that marks the clauses of one kind."""
 
     text: str
-    complaints: int = 0
-    """Negative sentences that use it."""
-    uses: int = 0
-    """Sentences of any label that use it."""
-    reviews: dict[int, int] = field(default_factory=dict)
-    """How many reviews complain with it, by group."""
-    quotes: list[Row] = field(default_factory=list)
+    """Its commonest spelling."""
+    kind: str
+
+    @property
+    def key(self) -> str:
+        """What its singular and plural spellings have in common."""
+        return _without_plurals(self.text)
 
 
-def complaint_phrases(sentences: DataFrame, total: int, complaint_rate: float) -> list[CountedPhrase]:
-    """Return the phrases that mark complaints, commonest first.
+def find_phrases(
+    clauses: DataFrame, clauses_by_kind: Mapping[str, int], catalogue: Catalogue | None
+) -> list[CommonPhrase]:
+    """Return the phrases that mark requests and praise and, if there is no catalogue of topics, complaints."""
+    shares = {kind: min(1.0, SAMPLED_CLAUSES / max(count, 1)) for kind, count in clauses_by_kind.items()}
+    share = F.map_from_arrays(F.array(*map(F.lit, shares)), F.array(*map(F.lit, shares.values())))[F.col("kind")]
+    sample = clauses.where(uniform_hash("review_id", "place") < share)
+    rows = sample.select("review_id", "kind", _spaced_words(), is_explicit_request(F.col("text"))).collect()
+    uses = _PhraseUses(sorted(rows), shares, frozenset(catalogue.ignore if catalogue else []))
 
-    `total` is the number of sentences, and `complaint_rate` the share of them that are negative.
-    """
-    if not 0 < complaint_rate < 1:
-        return []
-    usable = sentences.where("not is_boilerplate")
-    sample = usable.where(uniform_hash("review") < SAMPLED_SENTENCES / total)
-    chosen = _without_overlaps(_best_candidates(_phrase_uses(sample), complaint_rate))
-    counted = _count(usable, chosen) if chosen else []
-    over_represented = [phrase for phrase in counted if phrase.complaints > complaint_rate * phrase.uses]
-    return sorted(over_represented, key=lambda phrase: (-sum(phrase.reviews.values()), phrase.text))
+    phrases = []
+    for kind in FEWEST_REVIEWS:
+        if clauses_by_kind[kind] and not (kind == "complaint" and catalogue):
+            best = uses.best(kind, clauses_by_kind[kind] / sum(clauses_by_kind.values()))
+            phrases += [CommonPhrase(text, kind) for text in _without_overlaps(best)]
+    return phrases
+
+
+def phrases_used(phrases: Sequence[CommonPhrase]) -> Column:
+    """Return the places among `phrases` of those of the row's own `kind` that its `text` has."""
+    used = F.array().cast("array<int>")
+    words = F.regexp_replace(_spaced_words(), _PLURAL_ENDING, "")
+    for kind in FEWEST_REVIEWS:
+        keys = [phrase.key if phrase.kind == kind else "" for phrase in phrases]
+        if any(keys):
+            # A key has only letters, digits, apostrophes and spaces, none of which a pattern treats specially.
+            found = F.regexp_extract_all(words, F.lit(f" (?=({'|'.join(filter(None, keys))}) )"), 1)
+            used = F.when(F.col("kind") == kind, _places(F.array_distinct(found), keys)).otherwise(used)
+    return used
+
+
+def _places(found: Column, keys: list[str]) -> Column:
+    return F.transform(found, lambda key: place_in(F.split(F.lit("|".join(keys)), r"\|"), key))
 
 
 def _spaced_words() -> Column:
-    """Return the sentence's words between spaces, with a bar for each punctuation mark so that no phrase spans one."""
-    plain = F.replace(F.lower("sentence"), F.lit("'"), F.lit("’"))
+    """Return the clause's words between spaces, with a bar for each punctuation mark so that no phrase spans one."""
+    plain = F.replace(F.lower("text"), F.lit("'"), F.lit("’"))
     return F.concat(F.lit(" "), F.regexp_replace(plain, r"[^a-z ’\p{L}\p{M}\p{N}]", " | "), F.lit(" "))
 
 
-def _is_one_of(column: str, words: Collection[str]) -> Column:
-    """Return whether the column holds one of the words. It is SQL because `isin` calls the JVM for each value."""
-    return F.expr(f"{column} in {tuple(sorted(words))}")
+def _without_plurals(words: str) -> str:
+    return re.sub(_PLURAL_ENDING, "", words)
 
 
-def _is_informative(column: str) -> Column:
-    """Return whether the column holds a word that can name a subject: no number, bar, negation or empty word."""
-    is_word = F.expr(f"length({column}) > 1 and {column} >= 'a'")
-    return is_word & ~_is_one_of(column, uninformative_words() | _NEGATIONS)
+class _PhraseUses:
+    """How often each phrase is used in a sample of the clauses of each kind."""
+
+    def __init__(self, rows: Sequence[Row], sampled_shares: Mapping[str, float], ignored: Collection[str]) -> None:
+        self._sampled_shares = sampled_shares
+        self._reviews: dict[str, Counter[str]] = {kind: Counter() for kind in sampled_shares}
+        self._spellings: dict[str, Counter[str]] = defaultdict(Counter)
+        self._explicitly_requested: set[str] = set()
+        seen_clauses = set()
+        seen_uses = set()
+        for review_id, kind, words, is_explicit in rows:
+            wording = re.sub(r"\d+", "", words)  # A template is one wording, whatever its order numbers.
+            if wording in seen_clauses and len(wording) >= BOILERPLATE_CHARS:
+                continue
+            seen_clauses.add(wording)
+            for text in _phrases_in(words, ignored):
+                key = _without_plurals(text)
+                if is_explicit:
+                    self._explicitly_requested.add(key)
+                if (review_id, kind, key) not in seen_uses:
+                    seen_uses.add((review_id, kind, key))
+                    self._reviews[kind][key] += 1
+                    self._spellings[key][text] += 1
+
+    def best(self, kind: str, usual_share: float) -> list[str]:
+        """Return the phrases that most mark this kind, of which `usual_share` of all clauses are. The best is first."""
+        merits = {}
+        for key, reviews in self._reviews[kind].items():
+            if reviews >= FEWEST_REVIEWS[kind] and (kind != "request" or self._is_asked_for(key)):
+                estimates = {each: self._reviews[each][key] / share for each, share in self._sampled_shares.items()}
+                own_share = (estimates[kind] + SMOOTHING * usual_share) / (sum(estimates.values()) + SMOOTHING)
+                if kind == "request" and " " not in key and own_share < LEAST_REQUEST_WORD_SHARE:
+                    continue
+                # Weighted gently by their number: a z-score would favour the commonest words.
+                merits[key] = (own_share - usual_share) * math.log1p(reviews)
+        keys = [key for key in merits if merits[key] > 0]
+        keys.sort(key=lambda key: (-merits[key], -len(key), key))  # Of phrases that always go together, the longest.
+        return [self._spellings[key].most_common(1)[0][0] for key in keys]
+
+    def _is_asked_for(self, key: str) -> bool:
+        """Say whether someone plainly asked for this, and it is not itself a way of asking, such as "please add"."""
+        words = key.split()
+        return key in self._explicitly_requested and _asking_words().isdisjoint([words[0], words[-1]])
 
 
-def _phrase_uses(sentences: DataFrame) -> DataFrame:
-    """Return a row for each use of a `phrase`: one to three words, of which the first and the last are informative.
-
-    A longer phrase may also begin with a negation.
-    """
-    split = sentences.select("review", "label", F.split(F.trim(_spaced_words()), " ").alias("words"))
-    starts = split.select("*", F.posexplode("words").alias("at", "one"))
-    triples = starts.where(_is_informative("one") | _is_one_of("one", _NEGATIONS)).selectExpr(
-        "review", "label", "one", "get(words, at + 1) as two", "get(words, at + 2) as three"
-    )
-    starting_here = F.array(
-        F.when(_is_informative("one"), F.col("one")),
-        F.when(_is_informative("two"), F.concat_ws(" ", "one", "two")),
-        F.when(_is_informative("three") & ~F.col("two").isin("|", ""), F.concat_ws(" ", "one", "two", "three")),
-    )
-    uses = triples.select("review", "label", F.explode(starting_here).alias("phrase"))
-    return uses.where(F.length("phrase") <= LONGEST_CHARS)
+def _phrases_in(spaced_words: str, ignored: Collection[str]) -> Iterator[str]:
+    """Yield each short run of words that names a subject, and that neither begins nor ends with an empty word."""
+    words = spaced_words.strip().split(" ")
+    for first, opening in enumerate(words):
+        is_negated = first > 0 and words[first - 1] in _NEGATIONS
+        if is_negated or not (_is_informative(opening) or opening in _NEGATIONS):
+            continue
+        for last in range(first, min(first + LONGEST_WORDS, len(words))):
+            if words[last] in ("|", "") or words[last] in ignored:
+                break
+            run = words[first : last + 1]
+            if _is_informative(words[last]) and any(map(_names_subject, run)) and len(" ".join(run)) <= LONGEST_CHARS:
+                yield " ".join(run)
 
 
-def _best_candidates(uses: DataFrame, complaint_rate: float) -> list[Row]:
-    """Return the longer phrases that most mark complaints, best first, and then the single words that do."""
-    counts = uses.groupBy("phrase").agg(
-        F.expr("count(*) as uses"),
-        F.expr("count_if(label = 'negative') as complaints"),
-        # Each review sets one of 64 bits, which gives a cheap floor under the number of distinct reviews.
-        F.expr("bit_count(bit_or(if(label = 'negative', shiftleft(1L, int(review & 63)), 0L))) as reviews"),
-    )
-    # The excess share of complaints, weighted gently by their number: a z-score would favour the commonest words.
-    excess = (F.col("complaints") + SMOOTHING * complaint_rate) / (F.col("uses") + SMOOTHING) - complaint_rate
-    scored = counts.where(F.col("reviews") >= FEWEST_REVIEWS).withColumn("merit", excess * F.log1p("complaints"))
-    best = scored.where("merit > 0").withColumn("kind", F.expr("if(contains(phrase, ' '), 'phrases', 'words')"))
-    ranked = best.withColumn("place", F.expr("row_number() over (partition by kind order by merit desc, phrase)"))
-    return sorted(ranked.where(F.col("place") <= CANDIDATES).collect(), key=lambda row: (row["kind"], row["place"]))
+def _names_subject(word: str) -> bool:
+    return tells(word) and not word.endswith("ly")  # An adverb, as in "highly recommend", names nothing.
 
 
-def _without_overlaps(candidates: Sequence[Row]) -> list[str]:
-    """Return the first candidates of each kind, without those that mostly repeat an earlier one."""
-    chosen: list[Row] = []
-    for candidate in candidates:
-        has_room = sum(row["kind"] == candidate["kind"] for row in chosen) < SHOWN[candidate["kind"]]
-        if has_room and not any(_overlap(candidate, row) for row in chosen):
-            chosen.append(candidate)
-    return [row["phrase"] for row in chosen]
+def _is_informative(word: str) -> bool:
+    return len(word) > 1 and word[0].isalpha() and word not in uninformative_words() and word not in _NEGATIONS
 
 
-def _overlap(one: Row, other: Row) -> bool:
-    """Say whether most complaints with the shorter phrase have it in the longer, as "service" in "customer service"."""
-    short, long = sorted((one, other), key=lambda row: len(row["phrase"]))
-    return f" {short['phrase']} " in f" {long['phrase']} " and 2 * long["complaints"] > short["complaints"]
+@cache
+def _asking_words() -> frozenset[str]:
+    """Return the words of the requests' cue patterns, such as "please" and "add"."""
+    patterns = re.sub(r"\\\w|\?", " ", " ".join(read_lines("request_cues")))
+    words = [*re.findall(r"[^\W\d]+", patterns), *read_words("request_verbs")]
+    return frozenset(map(_without_plurals, words))
 
 
-def _count(sentences: DataFrame, chosen: Sequence[str]) -> list[CountedPhrase]:
-    """Count the chosen phrases in all the sentences, and collect their quotes."""
-    # The explode makes Spark tidy each sentence once, not once for each phrase.
-    spaced = sentences.select("*", F.explode(F.array(_spaced_words())).alias("spaced"))
-    numbers = [F.when(F.col("spaced").contains(f" {text} "), number) for number, text in enumerate(chosen)]
-    uses = spaced.select("*", F.explode(F.array(*numbers)).alias("phrase")).where("phrase is not null")
-    complains = F.col("label") == "negative"
-    # The best quote in each of three lots of reviews needs no sort, unlike the best three.
-    lot = F.pmod("review", F.lit(GROUP_QUOTES))
-    best_of_each_lot = [F.min(F.when(complains & (lot == number), ranked_quote())) for number in range(GROUP_QUOTES)]
-    by_group = uses.groupBy("phrase", "group").agg(
-        F.count("*").alias("uses"),
-        F.count_if(complains).alias("complaints"),
-        F.count_distinct(F.when(complains, F.col("review"))).alias("reviews"),
-        F.array_compact(F.array(*best_of_each_lot)).alias("quotes"),
-    )
-    phrases = [CountedPhrase(text) for text in chosen]
-    for row in by_group.collect():
-        phrase = phrases[row["phrase"]]
-        phrase.uses += row["uses"]
-        phrase.complaints += row["complaints"]
-        phrase.reviews[row["group"]] = row["reviews"]
-        quotes = sorted(phrase.quotes + row["quotes"], key=lambda quote: (quote["rank"], quote["review"]))
-        phrase.quotes = quotes[:QUOTES]
-    return phrases
+def _without_overlaps(best: Sequence[str]) -> list[str]:
+    """Return the first of the longer phrases, and some words if they are few. None holds another, or overlaps it."""
+    chosen: list[str] = []
+    for is_long, most in ((True, MOST_PHRASES), (False, FEWEST_PHRASES)):
+        for text in best:
+            if len(chosen) < most and (" " in text) == is_long and not any(_overlap(text, each) for each in chosen):
+                chosen.append(text)
+    return chosen
+
+
+def _overlap(one: str, other: str) -> bool:
+    """Say whether one phrase has all the words of the other, or they share two, as pieces of one sentence do."""
+    words, other_words = (set(_without_plurals(text).split()) for text in (one, other))
+    shared = words & other_words
+    return shared in (words, other_words) or sum(map(_is_informative, shared)) > 1

@@ -1,29 +1,22 @@
-"""The page's answer: what `gicf topics` counted, and each topic's best quotes."""
+"""The page's topics: what `gicf topics` made of the table."""
 
-from typing import Any
+from dataclasses import dataclass
+from datetime import date
+from typing import Any, Self
 
 import pyarrow.parquet as pq
-from pyspark.sql import DataFrame, Row
-from pyspark.sql import functions as F
 
 from gicf_core.errors import InputError
+from gicf_core.topics.catalogue import Catalogue, Topic
 from gicf_jobs.base import console
 from gicf_jobs.base.outputs import Output
 from gicf_jobs.base.storage import Location
-from gicf_jobs.inference.groups import BLANK_GROUP, NO_GROUP
-from gicf_jobs.inference.quoting import quote_rank
-from gicf_jobs.report.quotes import ranked_quote
+from gicf_jobs.inference.periods import Periods
+from gicf_jobs.report.correcting import EditableTopics
 from gicf_jobs.spark.session import SparkSettings
 from gicf_jobs.stores.reading import ScoresTable, open_scores
 
-# Round numbers that keep the page small; not tuned.
-QUOTES_BY_KIND = {"complaint": 20, "request": 8, "praise": 5}
-GROUP_QUOTES = 3
-QUOTED_GROUPS = 10
-CHARTED_GROUPS = 20
-DECIMALS = 4
-
-_TREND_COLUMNS = ("topic", "group", "period", "complaints", "all_reviews")
+DECIMALS = 6
 
 
 def open_topics(location: Location) -> Output:
@@ -54,41 +47,60 @@ def table_of_topics(topics: Output, named: ScoresTable, settings: SparkSettings)
     )
 
 
-def topic_quotes(sentences: DataFrame, topics: Output) -> list[Row]:
-    """Return the best quotes of each topic and kind, and each topic's best complaints in each of the largest groups."""
-    names = {row["topic"]: row["name"] for row in topics["topics"]}
-    own_group = F.expr(f"if(kind = 'complaint' and group between 0 and {QUOTED_GROUPS - 1}, group, null)")
-    entries = sentences.where("topic is not null and kind != 'other' and not is_repeat").select(
-        "topic",
-        "kind",
-        quote_rank("sentence", names).alias("rank"),
-        ranked_quote().alias("quote"),
-        F.array(F.lit(NO_GROUP), own_group).alias("scope"),  # NO_GROUP stands for the whole table.
-    )
-    entries = entries.withColumn("scope", F.explode("scope"))  # Spark 3.5 cannot do this beside the struct.
-    place = F.expr("row_number() over (partition by topic, kind, scope order by rank, quote.sentence, quote.review)")
-    placed = entries.where("scope is not null").withColumn("place", place)
-    wanted = F.when(F.col("scope") != NO_GROUP, GROUP_QUOTES)
-    for kind, count in QUOTES_BY_KIND.items():
-        wanted = wanted.when(F.col("kind") == kind, count)
-    # The constant limit lets Spark drop most rows before it sorts them.
-    return placed.where(F.col("place") <= max(QUOTES_BY_KIND.values())).where(F.col("place") <= wanted).collect()
+@dataclass(frozen=True)
+class PageTopics:
+    """A finished topics folder, as the page needs it."""
 
+    output: Output
+    catalogue: Catalogue
+    """The topics as they were counted, the commonest first. The file may have changed since."""
+    editable: EditableTopics | None
 
-def describe_topics(topics: Output, groups: list[str | None], quotes: list[Row]) -> dict[str, Any]:
-    """Return the topics' part of the content. A group is given by its place in `groups`, and all of them by null."""
-    summary = _with_group_numbers(_read_table(topics, "summary"), groups)
-    trend = _with_group_numbers(_read_table(topics, "trend"), groups)
-    charted = [row for row in trend if row["group"] is None or row["group"] < CHARTED_GROUPS]
-    return {
-        "summary": [_for_page(row) for row in summary],
-        "themes": [_for_page(row) for row in _with_group_numbers(_read_table(topics, "themes"), groups)],
-        "trend": [[row[name] for name in _TREND_COLUMNS] for row in charted],
-        "alerts": _with_group_numbers(topics["alerts"], groups),
-        "period": topics["period"],
-        "assigned_share": topics["assigned_share"],
-        "quotes": _quote_references(quotes),
-    }
+    @classmethod
+    def read(cls, output: Output) -> Self:
+        """Read the folder. If its topics.yaml or its labels cannot be read, the page cannot correct them."""
+        editable = EditableTopics.read(output.location)
+        in_file = editable.file.catalogue if editable else None
+        examples = {topic.key: topic.examples for topic in in_file.topics} if in_file else {}
+        topics = [
+            Topic(
+                id=row["topic"],
+                name=row["name"],
+                description=row.get("description"),
+                theme=row.get("theme"),
+                examples=examples.get(row["topic"], []),
+            )
+            for row in output["topics"]
+        ]
+        return cls(output, Catalogue(topics=topics, ignore=in_file.ignore if in_file else []), editable)
+
+    @property
+    def sampled_ids(self) -> list[str]:
+        """The reviews that people are asked to label."""
+        return self.editable.sampled_ids if self.editable else []
+
+    def describe(self) -> dict[str, Any]:
+        """Return the topics, and the figures of theirs that the page cannot work out from its own reviews."""
+        rows = [row for name in ("summary", "themes") for row in _read_table(self.output, name)]
+        return {
+            "list": [
+                {"key": topic.key, "name": topic.name, "description": topic.description, "theme": topic.theme}
+                for topic in self.catalogue.topics
+            ],
+            "stored": [_stored_figures(row) for row in rows if row.get("verified") or row["star_cost"] is not None],
+            "assigned_share": self.output["assigned_share"],
+            "quality": {row["topic"]: [row.get("precision"), row.get("recall")] for row in self.output["topics"]},
+        }
+
+    def alerts(self, periods: Periods) -> list[dict[str, Any]]:
+        """Return the alerts. Those of an earlier release were not dated, so each stands for its whole period."""
+        alerts = []
+        for alert in self.output["alerts"]:
+            if "since" not in alert:
+                last_day = periods.last_day(date.fromisoformat(alert["period"]))
+                alert = alert | {"since": alert["period"], "until": str(last_day), "ongoing": None}
+            alerts.append(alert)
+        return alerts
 
 
 def _read_table(topics: Output, name: str) -> list[dict[str, Any]]:
@@ -100,23 +112,16 @@ def _read_table(topics: Output, name: str) -> list[dict[str, Any]]:
     return rows
 
 
-def _with_group_numbers(rows: list[dict[str, Any]], groups: list[str | None]) -> list[dict[str, Any]]:
-    """Return the rows with numbers for their groups' names, without those of groups that the page does not have."""
-    numbers: dict[str | None, int | None] = {name or BLANK_GROUP: place for place, name in enumerate(groups)}
-    numbers[None] = None
-    return [row | {"group": numbers[row["group"]]} for row in rows if row["group"] in numbers]
+def _stored_figures(row: dict[str, Any]) -> dict[str, Any]:
+    """Return a row's star cost and its verified share, each as [value, low, high] or null."""
 
+    def estimate(name: str) -> list[float]:
+        return [round(row[name + end], DECIMALS) for end in ("", "_low", "_high")]
 
-def _for_page(row: dict[str, Any]) -> dict[str, Any]:
-    """Return a row of the summary with short numbers, and without its quotes, of which the page has more."""
-    figures = {name: value for name, value in row.items() if name != "quotes"}
-    return {name: round(value, DECIMALS) if isinstance(value, float) else value for name, value in figures.items()}
-
-
-def _quote_references(quotes: list[Row]) -> list[tuple[str, str, str, int]]:
-    """Return each quote once, as its topic, kind, review and place in that review, with each topic's best first."""
-    best_first = sorted(quotes, key=lambda row: (row["topic"], row["rank"], row["quote"]["sentence"]))
-    references = [
-        (row["topic"], row["kind"], str(row["quote"]["review"]), row["quote"]["sentence_index"]) for row in best_first
-    ]
-    return list(dict.fromkeys(references))
+    return {
+        "topic": row["topic"],
+        "theme": row["name"] if row["topic"] is None else None,
+        "group": row["group"],
+        "cost": None if row["star_cost"] is None else estimate("star_cost"),
+        "verified_share": estimate("complaint_share") if row.get("verified") else None,
+    }

@@ -1,14 +1,17 @@
 """Counting reviews with Spark, for each topic or theme, group and period. Only small totals reach the driver."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
+from gicf_core.arrays import Ints
 from gicf_core.metrics import Estimate
-from gicf_core.topics.catalogue import Catalogue
+from gicf_core.topics.catalogue import Catalogue, Topic
 from gicf_jobs.inference.groups import NO_GROUP, Groups, place_in
 from gicf_jobs.inference.periods import Periods
 from gicf_jobs.inference.quoting import quote_rank
@@ -39,8 +42,13 @@ class Subject(NamedTuple):
     level: str
     """Either `topic` or `theme`."""
     number: int
-    """Its place among the catalogue's topics, or among `themes_of` the catalogue."""
+    """Its place among the catalogue's topics, or among `themes_of` them."""
     group: int
+
+    @property
+    def whole_group(self) -> "Subject":
+        """The subject under which all the reviews of this one's group are counted."""
+        return self._replace(number=EVERY_REVIEW)
 
 
 @dataclass(frozen=True)
@@ -66,10 +74,21 @@ class ReviewCounts:
         """Return the first day of each period that has reviews, in order."""
         return sorted(filter(None, self.by_period.get(Subject("topic", EVERY_REVIEW, ALL_GROUPS), {})))
 
+    def series(self, subject: Subject) -> tuple[Ints, Ints]:
+        """Return, for each of the `starts`, the reviews that complain of the subject and all those of its group."""
+        starts = self.starts()
+        complaints = [self.in_period(subject, start)["complaints"] for start in starts]
+        reviews = [self.in_period(subject.whole_group, start)["reviews"] for start in starts]
+        return np.array(complaints, int), np.array(reviews, int)
 
-def themes_of(catalogue: Catalogue) -> list[str]:
+    def group_numbers(self) -> list[int]:
+        """Return ALL_GROUPS, and then the number of each group that is counted by itself."""
+        return [ALL_GROUPS, *range(len(self.groups.names))]
+
+
+def themes_of(topics: Iterable[Topic]) -> list[str]:
     """Return the themes that the topics name, in the order in which they first appear."""
-    return list(dict.fromkeys(topic.theme for topic in catalogue.topics if topic.theme))
+    return list(dict.fromkeys(topic.theme for topic in topics if topic.theme))
 
 
 def count_reviews(mentions: DataFrame, catalogue: Catalogue, is_grouped: bool) -> ReviewCounts:
@@ -81,14 +100,14 @@ def count_reviews(mentions: DataFrame, catalogue: Catalogue, is_grouped: bool) -
     with held(reviews):
         groups = Groups.largest(reviews, "group") if is_grouped else Groups()
         periods = Periods.choose(reviews)
-        placed = _at_each_level(_in_each_group(reviews, groups), catalogue, list(_COUNTED_ROWS))
+        placed = _at_each_level(in_each_group(reviews, groups), catalogue, list(_COUNTED_ROWS))
         by_period = _count_by_period(placed.withColumn("period", periods.start()))
         rated = placed.where("rating is not null").select("level", "group", "rating", "complaints")
         costs = {Subject(*subject): cost for subject, cost in star_costs(rated, len(catalogue.topics)).items()}
     return ReviewCounts(groups, periods, by_period, costs, _best_quotes(rows, catalogue, groups))
 
 
-def _in_each_group(rows: DataFrame, groups: Groups) -> DataFrame:
+def in_each_group(rows: DataFrame, groups: Groups) -> DataFrame:
     """Repeat each row with its `group` as ALL_GROUPS and, if that is one of the largest, as its own group's number."""
     numbers = F.array(F.lit(ALL_GROUPS), groups.number(F.col("group")))
     return rows.withColumn("group", F.explode(numbers)).where(F.col("group") != NO_GROUP)
@@ -96,7 +115,7 @@ def _in_each_group(rows: DataFrame, groups: Groups) -> DataFrame:
 
 def _at_each_level(rows: DataFrame, catalogue: Catalogue, number_columns: list[str]) -> DataFrame:
     """Repeat each row with a `level` of "topic" and of "theme". There, its arrays of topics' numbers hold themes'."""
-    themes = themes_of(catalogue)
+    themes = themes_of(catalogue.topics)
     theme_numbers = [themes.index(topic.theme) if topic.theme else None for topic in catalogue.topics]
     theme_of_topic = F.array(*map(F.lit, theme_numbers)).cast("array<int>")
 
@@ -130,9 +149,9 @@ def _best_quotes(rows: DataFrame, catalogue: Catalogue, groups: Groups) -> dict[
         "group",
         F.array("number").alias("numbers"),
         F.substring("text", 1, QUOTE_CHARS).alias("quote"),
-        quote_rank("text", {topic.key: topic.name for topic in catalogue.topics}).alias("rank"),
+        quote_rank("text", catalogue.topics).alias("rank"),
     )
-    placed = _at_each_level(_in_each_group(raised, groups), catalogue, ["numbers"])
+    placed = _at_each_level(in_each_group(raised, groups), catalogue, ["numbers"])
     candidates = placed.withColumn("number", F.explode("numbers"))
     distinct = candidates.groupBy("level", "number", "group", "quote").agg(F.min("rank").alias("rank"))
     place = F.expr("row_number() over (partition by level, number, group order by rank, quote)")

@@ -19,11 +19,12 @@ from gicf_jobs.topics.request import TEACHER_CACHE
 from gicf_jobs.topics.summary import write_parquet
 from gicf_jobs.topics.topics_file import CATALOGUE_FILE, without_quotes
 from gicf_jobs.topics.user_labels import MEMORY_FILE, LabelMemory
+from gicf_jobs.topics.workbook import WORKBOOK_FILE
 
 FEWEST_EXCERPT_CHARS = 25
 """A shorter example, such as "hidden fees", may be the user's own words that a review happens to hold as well.
 A round number; not tuned."""
-_QUOTING_FIELDS = ("quotes", "examples", "counter_examples", "no_topic", "description")
+_QUOTING_FIELDS = ("quotes", "examples", "counter_examples", "always", "no_topic", "description")
 
 
 class ErasedTexts:
@@ -42,8 +43,8 @@ class ErasedTexts:
 def forget_in_topics(folder: Location, review_ids: Collection[str], erased_texts: Collection[str] = ()) -> None:
     """Erase these reviews' rows and quotes from a topics folder, and keep the rest of what the user wrote there.
 
-    Their labels go too. `erased_texts` are their sentences and clauses, as far as the caller knows them. The counts
-    stay as they are until the next run, which makes the folder again.
+    Their labels go too, and the workbook is deleted. `erased_texts` are their sentences and clauses, as far as the
+    caller knows them. The counts stay as they are until the next run, which makes the folder again.
     """
     if Output.read(folder) is None:
         return
@@ -55,6 +56,8 @@ def forget_in_topics(folder: Location, review_ids: Collection[str], erased_texts
         own_texts = {file: _texts_of(file, ids) for file in mentions}
         erased = ErasedTexts([*erased_texts, *(text for texts in own_texts.values() for text in texts)])
 
+        if WORKBOOK_FILE in output.files:
+            (folder / WORKBOOK_FILE).delete()
         _erase_labels(folder, review_ids)
         erase_cache(folder / TEACHER_CACHE)
         _erase_from_record(_erase_from_topics_file(output, erased), erased)

@@ -14,13 +14,14 @@ from gicf_jobs.topics.making import TopicsMaker
 from gicf_jobs.topics.request import StartingPoint, TopicsRequest
 from gicf_jobs.topics.reusing import move_labels_to_new_ids
 from gicf_jobs.topics.showing import announce
+from gicf_jobs.topics.workbook import WORKBOOK_FILE
 from gicf_jobs.tracking.models import load_model
 from gicf_jobs.tracking.runs import Result, Run, track
 
-COUNTING_VERSION = 2
+COUNTING_VERSION = 3
 """Raise this with any change that gives other tables from the same mentions, so that old outputs are made again."""
 _FIGURES = ("assigned_share", "copies_set_aside", "labelled_reviews")
-_RESULT_FIELDS = ("topics", "themes", "alerts", "new_themes", "added_topics", *_FIGURES)
+_RESULT_FIELDS = ("topics", "themes", "alerts", "changes", "new_themes", "added_topics", *_FIGURES)
 
 
 def run(settings: Settings, scores: str, request: TopicsRequest, by: str | None, model_name: str | None) -> Result:
@@ -83,9 +84,10 @@ def _current_output(start: StartingPoint, inputs: dict[str, Any]) -> Output | No
     if not (earlier and earlier.answers(inputs)):
         return None
     has_its_files = start.own_file.content is not None and start.labels.sample_file.content is not None
+    has_workbook = (earlier.location / WORKBOOK_FILE).exists()  # `gicf forget` deletes it.
     has_same_topics = (start.given.identity if start.given else None) in earlier["topics_files"]
     has_same_encoders = all(topic_encoder_state(name) == state for name, state in earlier["encoders"].items())
-    return earlier if has_its_files and has_same_topics and has_same_encoders else None
+    return earlier if has_its_files and has_workbook and has_same_topics and has_same_encoders else None
 
 
 def _log(output: Output, run: Run, settings: Settings) -> None:

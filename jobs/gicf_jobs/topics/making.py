@@ -17,6 +17,7 @@ from gicf_jobs.inference.groups import Groups
 from gicf_jobs.spark.session import held, spark_progress, task_slots
 from gicf_jobs.stores.reading import ScoresTable
 from gicf_jobs.topics import choice
+from gicf_jobs.topics.alerts import dated_alerts
 from gicf_jobs.topics.assigning import RAISED, TOPIC, Assigner, encoder_names
 from gicf_jobs.topics.counting import QUOTES, count_reviews
 from gicf_jobs.topics.editable_files import content_identity, leave_out_of_publishing
@@ -28,8 +29,16 @@ from gicf_jobs.topics.sampling import ReviewPool
 from gicf_jobs.topics.summary import Tables
 from gicf_jobs.topics.teaching import Taught, teach
 from gicf_jobs.topics.to_label import DrawnSample, FairSample, draw_sample, fair_sample
-from gicf_jobs.topics.topics_file import CATALOGUE_FILE, WEIGHTS_FILE, TopicsFile, as_yaml, read_catalogue
+from gicf_jobs.topics.topics_file import (
+    CATALOGUE_FILE,
+    WEIGHTS_FILE,
+    TopicsFile,
+    as_yaml,
+    corrected_from,
+    read_catalogue,
+)
 from gicf_jobs.topics.verifying import Verification, verify
+from gicf_jobs.topics.workbook import WORKBOOK_FILE, as_workbook, collect_complaints
 from gicf_jobs.tracking.runs import Result
 
 TASK_ROWS = 30_000
@@ -92,10 +101,13 @@ class TopicsMaker:
             mentions = ReviewPool(assigned.counted, pool.size, pool.seed)
             counts = count_reviews(assigned.counted, catalogue, self.by is not None)
             drawn, fair = self._sample(mentions, catalogue, taught)
-            tables = Tables(catalogue, counts, self._verification(mentions, taught, fair, counts.groups))
+            verification = self._verification(mentions, taught, fair, counts.groups)
+            tables = Tables(catalogue, counts, verification, dated_alerts(assigned.counted, catalogue, counts))
+            complaints = collect_complaints(assigned.counted, catalogue)
             assigned_share = _assigned_share(assigned.counted)
 
         tables.write(draft.folder)
+        (draft.folder / WORKBOOK_FILE).write_bytes(as_workbook(tables, complaints))
         (draft.folder / SUCCESS_FILE).write_bytes(b"")
         written = self._write_topics_file(catalogue, given)
         self._write_sample(drawn, pool.size, catalogue, taught)
@@ -103,6 +115,7 @@ class TopicsMaker:
             "topics": [row for row in tables.summary("topic") if row["group"] is None],
             "themes": [row for row in tables.summary("theme") if row["group"] is None],
             "alerts": tables.alerts(),
+            "changes": tables.changes(),
             "new_themes": [{"name": topic.name, "examples": topic.examples[:QUOTES]} for topic in new_themes],
             "added_topics": [topic.key for topic in catalogue.topics[len(chosen.topics) :]],
             "known_topics": choice.for_record([*catalogue.topics, *deleted]),
@@ -126,7 +139,9 @@ class TopicsMaker:
 
     @property
     def _is_other_file(self) -> bool:
-        """Whether the topics come from a file other than the folder's own."""
+        """Whether the topics come from a file other than the folder's own, or the report's correction of that."""
+        if self.start.given and corrected_from(self.start.given.text):
+            return False
         named = self.request.topics_file
         return named is not None and not self.start.own_file.location.contains(Location.parse(named))
 

@@ -9,19 +9,27 @@ from gicf_jobs.base.showing import show_line, show_table
 from gicf_jobs.inference.copies import say_copies
 from gicf_jobs.topics.label_files import SAMPLE_FILE
 from gicf_jobs.topics.to_label import FEWEST_FAIR_LABELS, MOST_LATER_SHARE
+from gicf_jobs.topics.workbook import WORKBOOK_FILE
 
 SHOWN_PROBLEMS = 5
 SHOWN_ALERTS = 5
+SHOWN_CHANGES = 5
 SHOWN_QUOTE_CHARS = 90
 
 
 def announce(output: Output) -> None:
-    """Say on standard error what a finished output holds: its alerts, its copies and its topics."""
-    for alert in output["alerts"][:SHOWN_ALERTS]:
+    """Say on standard error what a finished output holds: the rises that are going on, its changes and its topics."""
+    ongoing = [alert for alert in output["alerts"] if alert["ongoing"]]
+    for alert in ongoing[:SHOWN_ALERTS]:
         where = f" in {alert['group']!r}" if alert["group"] else ""
         console.warn(
-            f"{alert['name']!r}{where} had {alert['complaints']:,} complaints in the {output['period']} from "
-            f"{alert['period']}, where {alert['expected']:.0f} were expected."
+            f"{alert['name']!r}{where} has been up since {alert['since']}: {alert['rise_complaints']:,} of "
+            f"{alert['rise_reviews']:,} reviews complain of it, against {alert['usual_share']:.1%} before."
+        )
+    for change in output["changes"][:SHOWN_CHANGES]:
+        console.say(
+            f"{change['change'].capitalize()} in the {output['period']} from {change['period']}: {change['name']!r}, "
+            f"in {change['complaint_share']:.1%} of reviews against {change['earlier_share']:.1%} before."
         )
     say_copies(output["copies_set_aside"])
     for topic in output["topics"]:
@@ -32,6 +40,7 @@ def announce(output: Output) -> None:
         f"for {output['assigned_share']:.0%} of complaints and requests."
     )
     console.say(_about_intervals(output))
+    console.say(f"Workbook: {output.location / WORKBOOK_FILE}")
 
 
 def _about_intervals(output: Output) -> str:
@@ -63,6 +72,12 @@ def show_problems(topics: Sequence[dict[str, Any]]) -> None:
 
 
 def _cells(row: dict[str, Any]) -> list[str]:
-    cost = "-" if row["star_cost"] is None else f"{row['star_cost']:.1f}"
     quote = row["quotes"][0][:SHOWN_QUOTE_CHARS] if row["quotes"] else ""
-    return [row["name"], f"{row['complaint_share']:.1%}", cost, quote]
+    return [row["name"], f"{row['complaint_share']:.1%}", _star_cost(row), quote]
+
+
+def _star_cost(row: dict[str, Any]) -> str:
+    """Return the cost as text. Reviews that rate higher with a problem show no cost of it."""
+    if row["star_cost"] is None:
+        return "-"
+    return f"{row['star_cost']:.1f}" if row["star_cost"] > 0 else "none"

@@ -1,19 +1,21 @@
-"""The tables that answer, `summary/`, `themes/` and `trend/`, and the alerts. Every count is of reviews."""
+"""The tables that answer, `summary/`, `themes/` and `trend/`, the alerts and the changes. Every count is of reviews."""
 
 from collections import Counter
 from dataclasses import dataclass
+from datetime import date
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from gicf_core.metrics import Estimate
 from gicf_core.topics.catalogue import Catalogue, Topic
-from gicf_core.topics.statistics import estimate_share, find_alerts
+from gicf_core.topics.changes import find_changes
+from gicf_core.topics.statistics import estimate_share
 from gicf_jobs.base.storage import Location
 from gicf_jobs.inference.groups import BLANK_GROUP
-from gicf_jobs.topics.counting import ALL_GROUPS, EVERY_REVIEW, ReviewCounts, Subject, themes_of
+from gicf_jobs.topics.alerts import DatedAlert
+from gicf_jobs.topics.counting import ALL_GROUPS, ReviewCounts, Subject, themes_of
 from gicf_jobs.topics.verifying import Verification
 
 TableRow = dict[str, Any]
@@ -36,7 +38,7 @@ _SUMMARY_SCHEMA = pa.schema(
         **dict.fromkeys(("precision", "recall"), pa.float64()),
     }
 )
-_TREND_SCHEMA = pa.schema({**_ABOUT, "period": pa.string(), **_FIGURES})
+_TREND_SCHEMA = pa.schema({**_ABOUT, "period": pa.string(), **_FIGURES, "is_over": pa.bool_()})
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,7 @@ class Tables:
     catalogue: Catalogue
     counts: ReviewCounts
     verification: Verification
+    rises: list[DatedAlert]
 
     def summary(self, level: str) -> list[TableRow]:
         """Return a row for each group and each topic, or each theme, with the commonest complaint first."""
@@ -57,25 +60,47 @@ class Tables:
         starts = self.counts.starts()
         for subject in self._subjects("topic"):
             for start in starts:
-                all_reviews = self.counts.in_period(_whole_group(subject), start)["reviews"]
+                all_reviews = self.counts.in_period(subject.whole_group, start)["reviews"]
                 if all_reviews:
                     figures = _figures(self.counts.in_period(subject, start), all_reviews)
-                    rows.append({**self._about(subject), "period": start, **figures})
+                    rows.append({**self._about(subject), "period": start, **figures, "is_over": self._is_over(start)})
         return rows
 
     def alerts(self) -> list[TableRow]:
-        """Return the rises in a topic's complaints: the newest first, and of those the largest."""
-        starts = self.counts.starts()
-        series = {}
-        for subject in self._subjects("topic"):
-            complaints = [self.counts.in_period(subject, start)["complaints"] for start in starts]
-            all_reviews = [self.counts.in_period(_whole_group(subject), start)["reviews"] for start in starts]
-            series[subject] = (np.array(complaints), np.array(all_reviews))
-        alerts = sorted(find_alerts(series), key=lambda alert: (-alert.period, alert.expected - alert.complaints))
+        """Return a row for each rise in a topic's complaints. Those that are still going on come first."""
         return [
-            self._about(alert.series)
-            | {"period": starts[alert.period], "complaints": alert.complaints, "expected": alert.expected}
-            for alert in alerts
+            {
+                **self._about(alert.subject),
+                "since": alert.since.isoformat(),
+                "until": alert.until and alert.until.isoformat(),
+                "ongoing": alert.until is None,
+                "rise_complaints": alert.rise_complaints,
+                "rise_reviews": alert.rise_reviews,
+                "usual_share": alert.usual_share,
+                "period": alert.period,
+                "complaints": alert.complaints,
+                "expected": alert.expected,
+            }
+            for alert in self.rises
+        ]
+
+    def changes(self) -> list[TableRow]:
+        """Return the topics that are new, rising or falling in the latest whole period, in all the groups together."""
+        whole = [start for start in self.counts.starts() if self._is_over(start)]
+        subjects = [Subject("topic", number, ALL_GROUPS) for number in range(len(self.catalogue.topics))]
+        complaints = {subject: self.counts.series(subject)[0][: len(whole)] for subject in subjects}
+        reviews = self.counts.series(subjects[0])[1][: len(whole)]
+        return [
+            {
+                **self._about(change.series),
+                "change": change.direction,
+                "period": whole[-1],
+                "complaints": change.complaints,
+                "all_reviews": change.reviews,
+                "complaint_share": change.complaints / change.reviews,
+                "earlier_share": change.earlier_complaints / change.earlier_reviews,
+            }
+            for change in find_changes(complaints, reviews)
         ]
 
     def write(self, folder: Location) -> None:
@@ -86,24 +111,26 @@ class Tables:
 
     def _subjects(self, level: str) -> list[Subject]:
         """Return each topic, or each theme, in all the groups together and then in each, by falling share."""
-        size = len(self.catalogue.topics) if level == "topic" else len(themes_of(self.catalogue))
+        size = len(self.catalogue.topics) if level == "topic" else len(themes_of(self.catalogue.topics))
         shares = [self._summary_row(Subject(level, number, ALL_GROUPS))["complaint_share"] for number in range(size)]
         numbers = sorted(range(size), key=lambda number: -(shares[number] or 0))
-        groups = [ALL_GROUPS, *range(len(self.counts.groups.names))]
-        return [Subject(level, number, group) for number in numbers for group in groups]
+        return [Subject(level, number, group) for number in numbers for group in self.counts.group_numbers()]
+
+    def _is_over(self, start: str) -> bool:
+        return self.counts.periods.is_over(date.fromisoformat(start))
 
     def _about(self, subject: Subject) -> TableRow:
         """Return the columns that say what a row is about. A theme's row has no `topic`."""
         group = None if subject.group == ALL_GROUPS else self.counts.groups.names[subject.group] or BLANK_GROUP
         if subject.level == "theme":
-            return {"topic": None, "name": themes_of(self.catalogue)[subject.number], "group": group}
+            return {"topic": None, "name": themes_of(self.catalogue.topics)[subject.number], "group": group}
         topic = self.catalogue.topics[subject.number]
         return {"topic": topic.key, "name": topic.name, "group": group}
 
     def _summary_row(self, subject: Subject) -> TableRow:
         """Return a row of `summary/` or `themes/`. Where labels can correct its share, it has the corrected one."""
         counts = self.counts.total(subject)
-        all_reviews = self.counts.total(_whole_group(subject))["reviews"]
+        all_reviews = self.counts.total(subject.whole_group)["reviews"]
         topics = self._topics_in(subject)
         keys = [topic.key for topic in topics]
         corrected = self.verification.corrected_share(keys, subject.group, counts["raised"], all_reviews)
@@ -126,7 +153,7 @@ class Tables:
         """Return the subject's one topic, or all the topics of its theme."""
         if subject.level == "topic":
             return [self.catalogue.topics[subject.number]]
-        theme = themes_of(self.catalogue)[subject.number]
+        theme = themes_of(self.catalogue.topics)[subject.number]
         return [topic for topic in self.catalogue.topics if topic.theme == theme]
 
 
@@ -134,11 +161,6 @@ def write_parquet(table: pa.Table, file: Location) -> None:
     """Write a table as one Parquet file, which appears whole or not at all."""
     with file.writing() as stream:
         pq.write_table(table, stream)
-
-
-def _whole_group(subject: Subject) -> Subject:
-    """Return the subject under which all the reviews of this one's group are counted."""
-    return subject._replace(number=EVERY_REVIEW)
 
 
 def _figures(counts: Counter[str], all_reviews: int) -> TableRow:

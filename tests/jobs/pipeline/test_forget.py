@@ -1,6 +1,9 @@
 """`gicf forget` on a work folder."""
 
+import base64
+import gzip
 import json
+import re
 import shutil
 import zipfile
 
@@ -24,6 +27,9 @@ def readable_content(file):
     if file.suffix == ".xlsx":
         with zipfile.ZipFile(file) as workbook:
             return b"".join(workbook.read(name) for name in workbook.namelist())
+    if file.name == "report.html":
+        packed = re.findall(rb'type="application/gzip">(.*?)<', file.read_bytes())
+        return b"".join([file.read_bytes(), *(gzip.decompress(base64.b64decode(part)) for part in packed)])
     return file.read_bytes()
 
 
@@ -48,6 +54,7 @@ def test_an_erased_review_is_in_no_file_and_stays_out_until_readmitted(
     ids = id_of_secret(workdir)
     assert is_work_folder(location) and not is_work_folder(location / "scores")
     assert places_of_secret(workdir) >= {"prepared", "encoder", "vectors", "model", "scores", "clauses", "topics"}
+    assert "report.html" in places_of_secret(workdir)
 
     (tmp_path / "ids.txt").write_text("\n".join(ids))
     forget = ["forget", "--ids", tmp_path / "ids.txt", "--output", workdir]

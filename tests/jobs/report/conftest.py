@@ -1,7 +1,11 @@
+import base64
+import gzip
+import itertools
 import json
 import re
 from datetime import UTC, datetime, timedelta
 
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -51,13 +55,28 @@ def write_scores(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def read_content():
-    return lambda file: json.loads(re.search(r'application/json">(.*?)</script>', file.read_text(), re.DOTALL)[1])
+def unpack_texts():
+    def unpack(vocabulary, lengths, numbers):
+        codes = re.findall(rb"[\x80-\xff]*[\x00-\x7f]", numbers)
+        tokens = (vocabulary[sum((byte & 127) << 7 * place for place, byte in enumerate(code))] for code in codes)
+        return ["".join(itertools.islice(tokens, length)) for length in lengths]
+
+    return unpack
 
 
 @pytest.fixture(scope="session")
-def odd_texts():
-    return {"hostile": HOSTILE, "formula": FORMULA}
+def read_page(unpack_texts):
+    """A report's plain content, with its held reviews as a DataFrame under `held`, and its other `columns`."""
+
+    def read(file):
+        parts = dict(re.findall(r'<script id="(\w+)" type="[\w/]+">(.*?)</script>', file.read_text(), re.DOTALL))
+        columns, words = (gzip.decompress(base64.b64decode(parts[name])) for name in ("columns", "words"))
+        columns = json.loads(columns)
+        held = pd.DataFrame({name: columns[name] for name in ("ids", "days", "ratings", "bands", "groups")})
+        held["texts"] = unpack_texts(columns["vocabulary"], columns["lengths"], words)
+        return json.loads(parts["content"]) | {"held": held.set_index("ids"), "columns": columns}
+
+    return read
 
 
 @pytest.fixture(scope="session")

@@ -1,19 +1,18 @@
 """On a tiny encoder with random weights, which tells subjects apart by their words alone."""
 
-import csv
-import json
-import re
 import shutil
 import threading
 import time
 
+import openpyxl
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from deltalake import DeltaTable
-from playwright.sync_api import expect, sync_playwright
 
 from gicf_core.errors import InputError
+from gicf_jobs.report.rendering import read_content
 from gicf_jobs.tracking.runs import connect
 
 REVIEWS = 1_201
@@ -49,6 +48,8 @@ def test_a_review_counts_once_in_a_theme(counted, shops):
 def test_a_real_rise_is_an_alert_and_copies_are_none(counted, shops):
     alerts = {(alert["topic"], alert["group"], alert["period"]) for alert in counted[1]["alerts"]}
     assert alerts == {("delivery", group, "2025-12-01") for group in (None, shops.hostile)}
+    assert {(alert["since"], alert["ongoing"]) for alert in counted[1]["alerts"]} == {("2025-12-15", True)}
+    assert counted[1]["changes"] == []  # December is not over.
 
 
 def test_spellings_of_a_group_are_one_group(counted, shops):
@@ -57,14 +58,28 @@ def test_spellings_of_a_group_are_one_group(counted, shops):
     assert (len(summary), pq.read_table(counted[0] / "trend").num_rows) == (9, 108)
 
 
-def test_the_reports_figures_agree_with_the_topics(report, shops):
-    content = json.loads(re.search(r'application/json">(.*?)</script>', report[0].read_text(), re.DOTALL)[1])
-    cells = [dict(zip(content["cells"]["columns"], row, strict=True)) for row in content["cells"]["rows"]]
-    assert content["groups"] == ["North", shops.hostile]
-    assert sum(cell["reviews"] for cell in cells if cell["group"] == 0) == 601
-    assert {row["all_reviews"] for row in content["topics"]["summary"] if row["group"] == 0} == {601}
+def test_the_workbook_has_the_answer_and_its_text_stays_text(counted, shops):
+    output, result = counted
+    sheets = pd.read_excel(output / "answer.xlsx", sheet_name=None, dtype={"review_id": str})
+    assert list(sheets) == ["Themes", "Topics", "Trend", "Changes", "Alerts", "Complaints", "About"]
+    overall = sheets["Topics"][sheets["Topics"]["group"].isna()]
+    assert overall[["name", "complaints"]].to_dict("records") == [
+        {"name": row["name"], "complaints": row["complaints"]} for row in result["topics"]
+    ]
+    assert sheets["Complaints"].groupby("name")["review_id"].nunique().to_dict() == dict(
+        zip(overall["name"], overall["complaints"], strict=True)
+    )
+    assert (len(sheets["Themes"]), len(sheets["Trend"]), len(sheets["Alerts"])) == (6, 108, 2)
+    cells = [cell for sheet in openpyxl.load_workbook(output / "answer.xlsx") for row in sheet for cell in row]
+    assert {cell.data_type for cell in cells if str(cell.value).startswith(shops.hostile)} == {"s"}
+
+
+def test_the_reports_figures_agree_with_the_topics(report, counted, shops):
+    content = read_content(report[0].read_bytes())
+    assert (content["groups"], content["reviews"], content["unit"]) == (["North", shops.hostile], REVIEWS, "month")
+    assert [topic["key"] for topic in content["topics"]["list"]] == [row["topic"] for row in counted[1]["topics"]]
+    assert content["alerts"] == counted[1]["alerts"]
     assert content["copies"] == report[1]["copies_set_aside"] == 99
-    assert content["unit"] == content["topics"]["period"]
 
 
 def test_only_figures_go_to_mlflow_unless_the_user_asks(gicf, counted, report, scores, catalogue):
@@ -146,41 +161,3 @@ def test_a_changed_file_reassigns_a_table_without_scoring_it_again(gicf, paper_m
     assert gicf(*rescore, "--topics", changed)["table_version"] == 1
     with pytest.raises(InputError, match="Give its topics"):
         gicf(*rescore)
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("width", [1280, 360])
-def test_the_report_opens_with_the_answer_and_text_stays_text(report, shops, width):
-    trouble = []
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("Chromium is not on PATH")
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium, args=["--disable-background-networking"])
-        page = browser.new_context(offline=True, viewport={"width": width, "height": 800}).new_page()
-        for event in ("console", "pageerror", "dialog"):
-            page.on(event, lambda found: trouble.append(found))
-        page.goto(report[0].as_uri())
-        first = page.locator("#problems details").first
-        expect(first.locator(".name > bdi")).to_have_text(f"{shops.hostile} battery")
-        expect(first.locator(".cost strong")).to_have_text("−2.0 stars")
-        first.locator("summary").click()
-        expect(first.locator(".description")).to_have_text(f"{shops.hostile} about battery")
-        expect(page.locator("#problems > .note")).to_contain_text("cover sampling alone")
-        expect(page.locator("#themes .name > bdi")).to_have_text(["The product", f"{shops.hostile} service"])
-        first.get_by_role("button", name="in its review").first.click()
-        expect(first.locator(".sentence").last).to_have_text("Avoid!")
-        expect(page.locator("#alerts")).to_contain_text(f"delivery in {shops.hostile}, Dec 2025")
-        expect(page.locator("#comparison th button")).to_have_count(2)
-        expect(page.locator("main img, main script")).to_have_count(0)
-        assert page.evaluate("document.documentElement.scrollWidth") == width
-        with page.expect_download() as download:
-            page.get_by_role("button", name="Save topics.csv").click()
-        with open(download.value.path(), encoding="utf-8-sig", newline="") as file:
-            saved = list(csv.DictReader(file))
-        assert (saved[0]["name"], {row["group"] for row in saved}) == (
-            f"'{shops.hostile} battery",
-            {"", "North", f"'{shops.hostile}"},
-        )
-        page.fill("#search", "parcel")
-        expect(page.locator("#problems details")).to_have_count(1)
-    assert not trouble

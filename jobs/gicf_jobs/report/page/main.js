@@ -1,59 +1,17 @@
-// Wires the controls to the sections.
+// Opens the page: unpacks the reviews, and hands them to the views.
 
-function draw() {
-  readFilters();
-  const everything = total(cells).sentences;
-  const held = allSentences.length < everything
-    ? `the ${whole(allSentences.length)} sentences on this page: the strongest and a sample, of ${whole(everything)}`
-    : `all ${counted(everything, content.piece)}`;
-  $("#status").textContent = filters.words
-    ? `${whole(allSentences.filter(matches).length)} found in ${held}. The counts and the trend ignore the search.`
-    : "";
-  $("#export").title = `Saves what matches the filters among ${held}`;
-  drawTopics();
-  drawSummary();
-  drawAgainstRating("complaints", "negative", "positive", "a complaint", "with_complaint");
-  drawAgainstRating("praise", "positive", "negative", "praise", "with_praise");
-  drawPhrases();
-  drawTrend();
-  drawGroups();
-  drawReviews();
+import { readReviews } from "./data/reviews.js";
+import { unpack } from "./data/unpacking.js";
+import { App } from "./views/app.js";
+import { html, render } from "./views/preact.js";
+
+async function open() {
+  const embedded = (id) => document.getElementById(id).textContent;
+  const content = JSON.parse(embedded("content"));
+  const [columns, words] = await Promise.all([unpack(embedded("columns")), unpack(embedded("words"))]);
+  const table = readReviews(content, JSON.parse(new TextDecoder().decode(columns)), words);
+  document.getElementById("opening").remove();
+  render(html`<${App} table=${table} />`, document.getElementById("page"));
 }
 
-function chooseGroup(number) {
-  $("#group").value = number;
-  draw();
-  scrollTo(0, 0);
-}
-
-function exportSentences() {
-  const heading = ["review_id", "sentence_index", "sentence", "score", "label", "rating", "review_date"];
-  const rows = allSentences.filter(matches).map(({ review, index, text, score, label }) => [
-    review.review_id, index, text, score, label, review.rating, review.date,
-    ...(content.by ? [review.group < 0 ? "(other)" : groupName(review.group)] : []),
-  ]);
-  downloadCsv("sentences.csv", [content.by ? [...heading, content.by] : heading, ...rows]);
-}
-
-function describeScope() {
-  const { reviews, sentences } = total(cells);
-  const sampled = allSentences.length < sentences;
-  return `${counted(sentences, content.piece)} from ${counted(reviews, "review")}, each scored from complaint to praise.` +
-    (content.copies ? ` Copies of a long review count once, which sets aside ${counted(content.copies, "review")}.` : "") +
-    (sampled ? ` Counts cover them all; quotes, search and export cover ${whole(allSentences.length)}.` : "");
-}
-
-$("#scope").textContent = describeScope();
-$("#group").append(
-  html("option", { value: "" }, `Any ${content.by}`),
-  ...content.groups
-    .map((_, number) => html("option", { value: number }, groupName(number)))
-    .sort((a, b) => a.text.localeCompare(b.text)),
-);
-$("#group").hidden = !content.groups.length;
-$("#side").hidden = !content.scale;
-for (const id of ["search", "group", "side", "order", "holding"]) $(`#${id}`).addEventListener("input", draw);
-$("#export").onclick = exportSentences;
-addEventListener("resize", drawTrend);
-draw();
-drawQuality();
+open();
