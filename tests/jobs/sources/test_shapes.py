@@ -140,6 +140,6 @@ def test_dates_in_phrases(written, expected):
 )
 def test_exports(real_inputs, reviews_of, name, ratings, chosen):
     reviews = reviews_of(real_inputs / "exports" / name)
-    assert [row.rating for row in reviews.accepted.collect()] == ratings
+    assert [row.rating for row in reviews.accepted.orderBy("source").collect()] == ratings
     assert chosen in reviews.columns.used
     assert not reviews.warnings
