@@ -17,6 +17,7 @@ from gicf_jobs.config import Settings
 from gicf_jobs.inference.table_scoring import ScoredRows, TableScoring, is_slow_to_score
 from gicf_jobs.pipeline.erasure_keys import replace_stand_in_keys
 from gicf_jobs.pipeline.reusing import Reuse, compared_with_stores
+from gicf_jobs.rescoring.estimate import announce_slow_scoring
 from gicf_jobs.sources.formats.parquet_files import ParquetFiles
 from gicf_jobs.sources.reviews import Reviews, take_in
 from gicf_jobs.sources.rows.generated_ids import IDS_VERSION
@@ -130,6 +131,8 @@ class _ScoreJob:
                     reuse = stack.enter_context(compared_with_stores(reviews.accepted, stores))
                 scored = dict.fromkeys(stores, ScoredRows())
                 if reuse.to_score is not None:
+                    finest_unit: Unit = "clause" if "clause" in stores else first_unit
+                    announce_slow_scoring(reviews.accepted, self.model, reuse.chars_to_score, finest_unit)
                     spread = self._spread_over_tasks(reuse.to_score, reuse.chars_to_score)
                     scored = stack.enter_context(staged(self._scoring(reviews, spread, list(stores)), stores))
 

@@ -12,7 +12,7 @@ from gicf_jobs.base import console
 from gicf_jobs.inference.table_scoring import ScoredRows, TableScoring, is_slow_to_score
 from gicf_jobs.rescoring.comparison import Comparison, compared
 from gicf_jobs.rescoring.counts import count_rejected, count_reviews, describe_changes, warn_of_exceptions
-from gicf_jobs.rescoring.estimate import copying_seconds, scoring_seconds
+from gicf_jobs.rescoring.estimate import announce_slow_scoring, copying_seconds, scoring_seconds
 from gicf_jobs.rescoring.fates import Fates
 from gicf_jobs.rescoring.last_run import LastRun
 from gicf_jobs.rescoring.plan import IS_PENDING, RescorePlan, State
@@ -36,6 +36,8 @@ def rescore(request: RescoreRequest, run_id: str) -> Outcome:
         _refuse_if_emptied(comparison, comparison.plan.blanked)
         scored = ScoredRows()
         if comparison.plan.to_score:
+            chars = comparison.plan.chars_to_score
+            announce_slow_scoring(comparison.reviews.accepted, request.model, chars, request.unit)
             scored = stack.enter_context(staged(_scoring(comparison), {request.unit: request.store}))[request.unit]
         return _commit(comparison, scored)
 
@@ -52,7 +54,7 @@ def preview(request: RescoreRequest) -> Outcome:
         seconds = time.monotonic() - started
         seconds += copying_seconds(plan.frame.sparkSession, request.store.bytes_to_copy(fates.edits))
         if plan.to_score:
-            seconds += scoring_seconds(comparison.reviews.accepted, request.model, plan.chars_to_score)
+            seconds += scoring_seconds(comparison.reviews.accepted, request.model, plan.chars_to_score, request.unit)
     counts = count_reviews(comparison, fates, scored=plan.to_score, sentences=0)
     console.say(f"Dry run: {describe_changes(counts)}. Estimated time: {console.describe_duration(seconds)}.")
     warn_of_exceptions(counts, plan.tied)

@@ -1,4 +1,4 @@
-"""How long a rescoring would take, from the model's speed on an executor."""
+"""How long a scoring would take, from the model's speed on an executor."""
 
 import time
 from collections.abc import Iterable, Iterator
@@ -7,6 +7,8 @@ import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 
 from gicf_core.model import SentimentModel
+from gicf_core.units import Unit
+from gicf_jobs.base import console
 from gicf_jobs.spark.session import task_slots
 from gicf_jobs.spark.workers import map_batches, ship_model
 
@@ -17,9 +19,27 @@ FIRST_BATCH_REVIEWS = 8
 # Rough rates of one core, for the work around the model. A judgement.
 WRITTEN_CHARS_PER_S = 10e6
 COPIED_BYTES_PER_S = 10e6
+FAST_CHARS_PER_S = 3.5e6
+"""One core's rate with a `fast` model, clauses and topics included, as benchmarks/speed.py measures it."""
+LARGE_CHARS_PER_SLOT = 2_000_000
+"""About a minute of a transformer's work on one core. Less is not worth the seconds that an estimate takes."""
 
 
-def scoring_seconds(reviews: DataFrame, model: SentimentModel, chars: int) -> float:
+def announce_slow_scoring(reviews: DataFrame, model: SentimentModel, chars: int, unit: Unit) -> None:
+    """If a transformer is about to score much text, say how long that will take, and what `fast` would take."""
+    spark = reviews.sparkSession
+    shipped = ship_model(spark, model)
+    if not shipped.is_transformer or chars < LARGE_CHARS_PER_SLOT * shipped.slots(spark):
+        return
+    own = console.describe_duration(scoring_seconds(reviews, model, chars, unit))
+    fast = console.describe_duration(max(1, chars / FAST_CHARS_PER_S / task_slots(spark)))
+    console.say(
+        f"Scoring {chars / 1e6:,.0f} MB of text with this model will take about {own}, and any topics come on top. "
+        f"A model of --preset fast would take about {fast}, once it is trained, and is a little less accurate."
+    )
+
+
+def scoring_seconds(reviews: DataFrame, model: SentimentModel, chars: int, unit: Unit) -> float:
     """Estimate the time to score and write `chars` of text like that of `reviews`, by timing a sample."""
     spark = reviews.sparkSession
     shipped = ship_model(spark, model)
@@ -31,7 +51,7 @@ def scoring_seconds(reviews: DataFrame, model: SentimentModel, chars: int) -> fl
         started = time.perf_counter()
         shipped.get().score_reviews(texts[:FIRST_BATCH_REVIEWS])
         loading = time.perf_counter() - started
-        yield pa.record_batch({"loading": [loading], "per_char": [_seconds_per_char(shipped.get(), texts)]})
+        yield pa.record_batch({"loading": [loading], "per_char": [_seconds_per_char(shipped.get(), texts, unit)]})
 
     sample = reviews.select("text").limit(SAMPLED_REVIEWS).coalesce(1)
     timed = map_batches(sample, measure, "loading double, per_char double", gpu=shipped.wants_gpu).collect()[0]
@@ -39,7 +59,7 @@ def scoring_seconds(reviews: DataFrame, model: SentimentModel, chars: int) -> fl
     return float(timed["loading"] + chars * per_char / shipped.slots(spark))
 
 
-def _seconds_per_char(model: SentimentModel, texts: list[str]) -> float:
+def _seconds_per_char(model: SentimentModel, texts: list[str], unit: Unit) -> float:
     """Time batches of doubling size, and return the best rate, since parts of the model load when first needed."""
     deadline = time.perf_counter() + TIMED_S
     rates = []
@@ -47,7 +67,7 @@ def _seconds_per_char(model: SentimentModel, texts: list[str]) -> float:
     while True:
         batch = texts[done : 2 * done + FIRST_BATCH_REVIEWS]
         started = time.perf_counter()
-        model.score_reviews(batch)
+        model.score_reviews(batch, unit)
         chars = sum(len(text.encode()) for text in batch)
         rates.append((time.perf_counter() - started) / max(1, chars))
         done += len(batch)

@@ -1,4 +1,5 @@
 import json
+import re
 from types import SimpleNamespace
 
 import pyarrow.parquet as pq
@@ -60,7 +61,10 @@ def test_the_table_its_rejected_rows_and_overwriting(gicf, paper_model, reviews,
     assert (output / "_SUCCESS").exists()
 
 
-def test_sentences_and_clauses_come_from_one_pass(spark, opinion_model, reviews, tmp_path, monkeypatch):
+def test_sentences_and_clauses_come_from_one_pass_whose_time_is_foretold(
+    spark, opinion_model, reviews, tmp_path, monkeypatch, capfd
+):
+    monkeypatch.setattr("gicf_jobs.rescoring.estimate.LARGE_CHARS_PER_SLOT", 10)
     passes = []
     write_files = TableScoring.write_files
     monkeypatch.setattr(TableScoring, "write_files", lambda *given: passes.append(given) or write_files(*given))
@@ -70,6 +74,7 @@ def test_sentences_and_clauses_come_from_one_pass(spark, opinion_model, reviews,
     update_tables(model, open_source(str(reviews), settings.input), folders, settings, SimpleNamespace(id="run"))
 
     assert len(passes) == 1
+    assert re.search(r"will take about \d+ s.*--preset fast would take about 1 s", capfd.readouterr().err)
     for unit in folders:
         expected = model.score_reviews([row["text"] for row in ROWS], unit=unit)
         table = pq.read_table(tmp_path / unit).sort_by([("review_id", "ascending"), ("start_offset", "ascending")])
