@@ -13,6 +13,8 @@ from gicf_core.errors import InputError
 from gicf_core.model import SentimentModel
 from gicf_core.text.columns import Sentences
 from gicf_core.units import COLUMNS, Unit, check_unit, columns_of
+from gicf_jobs.base.storage import Location
+from gicf_jobs.inference.known_vectors import MOST_KNOWN, embed_unless_stored
 from gicf_jobs.sources.rows.typed_values import sql_name
 from gicf_jobs.spark.workers import Shipped, map_batches, ship_model
 from gicf_jobs.tracking.models import load_model
@@ -32,6 +34,8 @@ class BatchScorer:
     after: Sequence[str] = ()
     text_columns: Sequence[str] = ()
     """The source's columns that were joined into `text`. If there are several, each row names its own."""
+    vector_files: tuple[Location, ...] = ()
+    """Files of the embed step, which hold the vectors that this model's encoder gives some sentences."""
 
     def schema(self, reviews: StructType, unit: Unit) -> StructType:
         """The schema of the rows that `score` gives for reviews of this schema."""
@@ -43,8 +47,14 @@ class BatchScorer:
 
     def score(self, reviews: pa.RecordBatch, sentences: Sentences, units: Iterable[Unit]) -> dict[Unit, pa.RecordBatch]:
         """Return the rows of each unit, given the reviews and the sentences that they were split into."""
+        model = self.model.get()
+        vectors = None
+        if self.vector_files and len(sentences.texts) <= MOST_KNOWN:  # With more, the model encodes them in parts.
+            vectors = embed_unless_stored(model, sentences.texts, self.vector_files)
+        scored = model.score_batch(sentences, self.text_columns, vectors)
         rows = {}
-        for unit, scores in self.model.get().score_units(sentences, units, self.text_columns).items():
+        for unit in units:
+            scores = scored.rows(unit)
             before = reviews.select(self.before).take(scores["review_index"])
             after = reviews.select(self.after).take(scores["review_index"])
             own = scores.drop_columns("review_index")

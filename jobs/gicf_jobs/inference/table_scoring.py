@@ -175,12 +175,13 @@ class TableScoring:
         text_columns: Sequence[str],
         max_sentences: int,
         assigner: TopicAssigner | None,
+        vector_files: Sequence[Location] = (),
     ) -> None:
         """`reviews` has the columns of `Reviews.frame`, of which `kept` are copied. Only clauses get topics."""
         spark = reviews.sparkSession
         before = ["review_id", "review_hash"]
         after = ["rating", "review_date", *kept]
-        scorer = BatchScorer(ship_model(spark, model), before, after, text_columns)
+        scorer = BatchScorer(ship_model(spark, model), before, after, text_columns, tuple(vector_files))
         self._model = model
         self._reviews = reviews.select("text", "source", *before, *map(quoted, after))
 

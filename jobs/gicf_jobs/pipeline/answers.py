@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from gicf_core.encoders import CASCADE_FILE, read_config
 from gicf_core.errors import InputError
 from gicf_core.model import SentimentModel
 from gicf_core.topics.choosing import TooFewComplaintsError
@@ -9,9 +10,11 @@ from gicf_core.units import Unit
 from gicf_jobs.base import console
 from gicf_jobs.base.drafts import delete_output
 from gicf_jobs.base.outputs import SUCCESS_FILE, Output, open_output
+from gicf_jobs.base.storage import Location
 from gicf_jobs.pipeline import erasure_keys, score
 from gicf_jobs.pipeline.context import Context
 from gicf_jobs.pipeline.folders import TABLE_FOLDERS, TOPICS_FOLDER
+from gicf_jobs.pipeline.pools import TRAINING, VALIDATION, pool_files
 from gicf_jobs.pipeline.presets import preset_of
 from gicf_jobs.report.job import write_report
 from gicf_jobs.report.rendering import REPORT_FILE, read_stamp
@@ -77,7 +80,7 @@ def score_input(context: Context, model: SentimentModel, run: Run) -> tuple[dict
         console.say("score: running")
         folders = {unit: context.workdir / folder for unit, folder in TABLE_FOLDERS.items()}
         with run.timed("score"):
-            score.update_tables(model, context.source, folders, context.settings, run)
+            score.update_tables(model, context.source, folders, context.settings, run, _vector_files(context, model))
     _delete_former_keys(context)
 
     sentences = Output.read(context.workdir / TABLE_FOLDERS["sentence"])
@@ -86,6 +89,14 @@ def score_input(context: Context, model: SentimentModel, run: Run) -> tuple[dict
     in_table = sentences["counts"]["reviews_scored"]  # The record counts the whole table, whichever run scored it.
     reused = in_table if is_up_to_date else sentences["reused"]
     return sentences["counts"] | {"reviews_scored": in_table - reused, "reviews_reused": reused}, sentences
+
+
+def _vector_files(context: Context, model: SentimentModel) -> list[Location]:
+    """The embed step's files, if they spare a transformer work. A CNN encodes text sooner than it would look it up."""
+    is_plain_transformer = read_config(model.files)["kind"] == "transformer" and CASCADE_FILE not in model.files
+    if not is_plain_transformer or "embed" not in context.done:  # The starter model has no steps.
+        return []
+    return [file for pool in (*TRAINING, *VALIDATION) for file in pool_files(context.done["embed"], pool)]
 
 
 def _delete_former_keys(context: Context) -> None:

@@ -1,6 +1,6 @@
 """From a command's options to the plan of a training run. Mistakes are caught here, before Spark and MLflow start."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from gicf_core.errors import InputError
@@ -15,6 +15,7 @@ from gicf_jobs.pipeline.presets import steps_for
 from gicf_jobs.pipeline.steps import Step
 from gicf_jobs.sources.settings import Request
 from gicf_jobs.sources.source import Source, open_requested
+from gicf_jobs.spark.session import for_input
 from gicf_jobs.stores.removals import FolderRemovalLog
 from gicf_jobs.topics.assigning import own_columns
 from gicf_jobs.tracking.models import MLFLOW_SCHEMES
@@ -86,9 +87,18 @@ def open_run(
     test = None
     if options.test_input is not None:
         test = opener(options.test_input, Request(settings.input.model_copy(update={"keep": []}), need_rating=True))
+    context = replace(context, settings=_with_spark_for(settings, [each for each in (source, test) if each]))
     if source and source.request.erased:
         source = replace_stand_in_keys(context.spark, source, FolderRemovalLog(parent or workdir))
     return RunPlan(replace(context, source=source), steps, test, answers)
+
+
+def _with_spark_for(settings: Settings, sources: Sequence[Source]) -> Settings:
+    """The settings, with a local Spark tuned to the size of the sources, if that is known."""
+    sizes = [size for size in (source.local_bytes() for source in sources) if size is not None]
+    if not sources or len(sizes) < len(sources):
+        return settings
+    return settings.model_copy(update={"spark": for_input(settings.spark, sum(sizes))})
 
 
 def _keeping_column(settings: Settings, column: str | None) -> Settings:

@@ -18,7 +18,7 @@ from gicf_jobs.pipeline.presets import preset_of
 from gicf_jobs.pipeline.runner import check_steps, require_steps, run_steps, split_at_command
 from gicf_jobs.pipeline.steps import Step
 from gicf_jobs.tracking.models import STARTER, load_model, log_model_once
-from gicf_jobs.tracking.runs import Result, Run, track
+from gicf_jobs.tracking.runs import Result, Run, start_beside_spark, track
 
 NOTHING_SCORED = {"reviews_read": 0, "reviews_scored": 0, "reviews_reused": 0, "sentences": 0}
 STARTER_TERMS = (
@@ -44,6 +44,7 @@ def run(settings: Settings, options: RunOptions, command: str = "run") -> Result
         plan = open_run(settings, options, need_rating=False)
     else:
         check_steps(plan.steps, plan.context)
+        start_beside_spark(plan.context.settings.spark)
 
     with track(plan.context.settings, command) as run:
         if missing_ratings:

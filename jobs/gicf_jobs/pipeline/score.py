@@ -75,14 +75,21 @@ def run(
 
 
 def update_tables(
-    model: SentimentModel, source: Source, folders: Mapping[Unit, Location], settings: Settings, run: Run
+    model: SentimentModel,
+    source: Source,
+    folders: Mapping[Unit, Location],
+    settings: Settings,
+    run: Run,
+    vector_files: Sequence[Location] = (),
 ) -> None:
     """Bring a work folder's table of each unit up to date, in one pass. The first also gets the rejected rows.
 
-    The reviews that the tables already have from this model are not scored again.
+    The reviews that the tables already have from this model are not scored again, and the sentences in the embed step's
+    `vector_files` are not encoded again.
     """
     stores = {unit: open_store(str(folder), "score", settings.spark) for unit, folder in folders.items()}
-    _ScoreJob(model, source, settings, assigner=None, in_work_folder=True).score(stores, run.id, overwrite=True)
+    job = _ScoreJob(model, source, settings, assigner=None, in_work_folder=True, vector_files=vector_files)
+    job.score(stores, run.id, overwrite=True)
 
 
 def inputs(model: SentimentModel, source: Source, settings: Settings, unit: Unit = "sentence") -> dict[str, Any]:
@@ -113,6 +120,7 @@ class _ScoreJob:
     assigner: Assigner | None
     in_work_folder: bool = False
     """Whether the stores are those of `gicf run`, whose rows are reused."""
+    vector_files: Sequence[Location] = ()
 
     def score(self, stores: Mapping[Unit, ScoresStore], run_id: str, overwrite: bool) -> dict[Unit, Summary]:
         """Replace each store's rows by those of its unit."""
@@ -166,6 +174,7 @@ class _ScoreJob:
             text_columns=reviews.columns.texts,
             max_sentences=self.settings.input.max_sentences,
             assigner=self.assigner,
+            vector_files=self.vector_files,
         )
 
     def _may_reuse(self, store: ScoresStore, unit: Unit, scoring: TableScoring) -> bool:

@@ -1,6 +1,7 @@
 """Running torch, ONNX and numba code on executors: which device, how many threads, and the model's files."""
 
 import gc
+import json
 import math
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -15,8 +16,9 @@ from pyspark import TaskContext
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.types import StructType
 
-from gicf_core.encoders import Files, Precision, Runtime, read_config
+from gicf_core.encoders import WEIGHTS_FILE, Files, Precision, Runtime, read_config
 from gicf_core.languages import load_identifier
+from gicf_core.manifest import MANIFEST_FILE
 from gicf_core.model import SentimentModel
 from gicf_jobs.spark.artifacts import Artifact, send_files
 from gicf_jobs.spark.gpus import cluster_has_gpus, gpu_profile, gpu_task_slots, is_local, local_gpus, task_device
@@ -152,11 +154,26 @@ def _preload(spark: SparkSession, shipped: Shipped[SentimentModel]) -> None:
 @lru_cache(maxsize=1)  # The preloading and the scoring share one copy.
 def ship_model(spark: SparkSession, model: SentimentModel) -> Shipped[SentimentModel]:
     """Send a sentiment model to the executors."""
+    model_id = model.model_id  # `build` is sent to the executors, and must not hold the model.
 
     def build(files: Files, runtime: Runtime) -> SentimentModel:
-        return SentimentModel(files, runtime.precision, runtime.device, runtime.threads)
+        built = SentimentModel(files, runtime.precision, runtime.device, runtime.threads)
+        built.model_id = model_id  # That of the whole model, though only some of its files may have been sent.
+        return built
 
-    return ship(spark, model.model_id, model.files, model.precision, build)
+    return ship(spark, model_id, model.files, model.precision, build)
+
+
+def files_to_ship(files: Files, precision: Precision) -> Files:
+    """Return the files that an executor needs. In int8 those are without the float weights, which are over half."""
+    if precision != "int8":
+        return files
+    needed = {name: content for name, content in files.items() if name != WEIGHTS_FILE}
+    if MANIFEST_FILE in needed:
+        manifest = json.loads(needed[MANIFEST_FILE])
+        manifest["files"].pop(WEIGHTS_FILE, None)
+        needed[MANIFEST_FILE] = json.dumps(manifest).encode()
+    return needed
 
 
 def ship(
@@ -164,6 +181,10 @@ def ship(
 ) -> Shipped[Loaded]:
     """Send the files of anything that holds an encoder to the executors, where `build` will make it from them."""
     is_transformer = read_config(files)["kind"] == "transformer"
-    sent = send_files(spark, name, files) if is_remote(spark) else spark.sparkContext.broadcast(files)
+    needed = files_to_ship(files, precision)
+    # A Spark Connect session keeps files by name, and those of an encoder differ with the precision.
+    sent = (
+        send_files(spark, f"{name} {precision}", needed) if is_remote(spark) else spark.sparkContext.broadcast(needed)
+    )
     shipped = Shipped(name, sent, precision, is_transformer, build)
     return replace(shipped, local_gpus=local_gpus(spark)) if shipped.wants_gpu else shipped

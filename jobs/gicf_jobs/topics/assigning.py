@@ -1,6 +1,7 @@
 """Giving rows their topics on the executors."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 from typing import NamedTuple, Self
 
 import pyarrow as pa
@@ -20,6 +21,7 @@ from gicf_core.units import COLUMNS, Unit
 from gicf_jobs.base import console
 from gicf_jobs.base.outputs import identity
 from gicf_jobs.config import Settings
+from gicf_jobs.inference.known_vectors import RememberingEncoder, known_vectors
 from gicf_jobs.spark.workers import BatchFunction, Shipped, map_batches, ship
 from gicf_jobs.topics.distilling import stand_in
 from gicf_jobs.topics.encoders import driver_encoder, fetch_encoder, topic_encoder_state
@@ -134,13 +136,20 @@ class Assigner:
             self._shipped = [ship(spark, each.key, each.files, each.precision, load_encoder) for each in self._encoders]
         matcher = self._matcher  # The function must not refer to `self`, which cannot be pickled.
         shipped = self._shipped
+        # What the driver has encoded, above all to find the topics, the executors need not.
+        known = [known_vectors(each.on_driver) for each in self._encoders]
         revises_kinds = self._revises_kinds
         place = schema.names.index("kind") + 1
 
         def assign(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+            @cache
+            def encoder(number: int) -> Encoder:
+                loaded = shipped[number].get()
+                return RememberingEncoder(loaded, known[number]) if known[number] else loaded
+
             for batch in whole_reviews(batches):
                 clauses = ReviewClauses.from_rows(batch, text)
-                matches = matcher.match(clauses, lambda number: shipped[number].get())
+                matches = matcher.match(clauses, encoder)
                 if revises_kinds:
                     kinds = pc.if_else(matches.is_raising & ~clauses.is_raised, "complaint", batch["kind"])
                     batch = batch.set_column(place - 1, "kind", kinds)

@@ -17,6 +17,7 @@ from gicf_jobs.base.archives import unzipped, zipped
 from gicf_jobs.base.installation import package_files
 from gicf_jobs.base.outputs import folder_state, identity
 from gicf_jobs.base.storage import Location
+from gicf_jobs.inference.known_vectors import RememberingEncoder
 
 _CONVERTING_CODE = r"networks/(hub|transformer|quantisation)"
 """The files of gicf_core that decide a conversion's result."""
@@ -35,7 +36,7 @@ def fetch_encoder(name: str) -> tuple[Files, Precision]:
 
 
 def driver_encoder(name: str) -> Encoder:
-    """Return the encoder, loaded in this process."""
+    """Return the encoder, loaded in this process. It remembers what it has encoded."""
     return _loaded(name, _weights_state(name))
 
 
@@ -50,7 +51,7 @@ def _weights_state(name: str) -> str | None:
 def _loaded(name: str, weights_state: str | None) -> Encoder:
     """Load the encoder. `weights_state` is only part of the cache's key."""
     files, precision = fetch_encoder(name)
-    return load_encoder(files, Runtime(precision))
+    return RememberingEncoder(load_encoder(files, Runtime(precision)))
 
 
 @lru_cache(maxsize=2)

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from gicf_core.encoders import Files, Precision, check_precision, read_config
 from gicf_core.errors import InputError
 from gicf_core.manifest import digest
-from gicf_core.networks.hub_files import encoder_revision
+from gicf_core.networks.hub_files import PINNED, EncoderSource, encoder_revision
 from gicf_jobs.base import console
 from gicf_jobs.base.drafts import Draft
 from gicf_jobs.base.outputs import folder_state, identity
@@ -162,10 +162,14 @@ def _check_encoder_exists(offline_advice: str, context: Context) -> None:
     """
     if (context.workdir / FOLDER).exists():
         return
-    from gicf_core.networks.hub import fetch_config
-
+    name = context.settings.encoder.name
     try:
-        fetch_config(context.settings.encoder.name)
+        if name in PINNED:  # It is known to be sound, and need only be within reach.
+            EncoderSource.open(name)
+        else:
+            from gicf_core.networks.hub import fetch_config
+
+            fetch_config(name)
     except InputError as error:
         raise InputError(f"{error} {offline_advice}".strip()) from error
 
