@@ -74,7 +74,7 @@ class Benchmark:
     def compile_kernels(self) -> None:
         """Or the first run would pay for it, and flatter the rate."""
         (model := SentimentModel.load(self.model("fast"))).score_reviews(self.texts(20), "clause")
-        Assigner(read_catalogue(str(self.topics())), model)
+        Assigner(read_catalogue(str(self.topics())), model).load()
 
     def jobs(self, size: int) -> dict[str, Any]:
         workdir = self.cells.folder / f"work-{size}"

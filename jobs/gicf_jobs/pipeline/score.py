@@ -61,6 +61,8 @@ def run(
     source = source.without_erased(store.removals.erased_hashes())
     model = load_model(model_name, settings)
     assigner = Assigner.open(topics, unit, settings, model)
+    if assigner:
+        assigner.load()
 
     settings = settings.model_copy(update={"spark": for_input(settings.spark, source.local_bytes())})
     start_beside_spark(settings.spark)

@@ -125,7 +125,7 @@ def _commit(comparison: Comparison, scored: ScoredRows) -> Outcome:
     stamps = request.source.stamps
     if stamps and not counts["reviews_held"]:
         seen = LastRun(request.recipe, stamps, reviews.rows, rejected, reviews.digest, reviews.reading, source_files)
-        store.write_note(seen.to_note())
+        store.write_note(seen.to_note(), {file.id_list for file in source_files.values() if file.id_list})
 
     done = f"Committed version {committed.version} of" if committed.version else "Nothing to do in"
     console.say(f"{done} {store.name}: {describe_changes(counts)}.")

@@ -11,7 +11,7 @@ from gicf_jobs.base import console
 from gicf_jobs.rescoring import guards
 from gicf_jobs.rescoring.last_run import UnchangedFiles
 from gicf_jobs.rescoring.layout import TableLayout, choose_layout
-from gicf_jobs.rescoring.plan import RescorePlan, State, compare
+from gicf_jobs.rescoring.plan import MAY_HIDE_AN_ID, RescorePlan, State, compare
 from gicf_jobs.rescoring.record import next_source_columns
 from gicf_jobs.rescoring.request import RescoreRequest
 from gicf_jobs.sources.detection.profile import Group
@@ -87,7 +87,7 @@ def compared(request: RescoreRequest, run_id: str | None) -> Iterator[Comparison
             if comparison:
                 yield comparison
                 return
-        console.say("Reviews were deleted, or now read differently, so every file is read after all.")
+        console.say("The changed files alone do not show what has changed, so every file is read after all.")
     with ExitStack() as stack:
         comparison = _compare(stack, spark, request, source, UnchangedFiles(), run_id)
         assert comparison
@@ -130,21 +130,29 @@ def _compare(
         stack.enter_context(store.writing(run_id, inputs))
     stack.enter_context(spark_progress(spark, "rescore"))
     if unchanged.files:
-        versions = _versions_of(store, reviews.frame, reviews.rows - sum(group.rows for group in unread))
+        versions = _versions_of(store, reviews.frame, reviews.rows - sum(group.rows for group in unread), unchanged)
     else:
         versions = store.versions(spark)
     blankings = store.removals.latest_blankings(spark)
     frame = compare(reviews.frame, versions, store.scored_earlier(spark), blankings, layout, request.model.model_id)
     plan: RescorePlan | None = RescorePlan.of(stack.enter_context(store.hold(frame, "plan")))
+    # A damaged row of an unread file could be a review that seems to have been deleted.
+    has_unread_damage = any(group.reason in MAY_HIDE_AN_ID for group in unread)
+    if plan and plan.counts[State.MISSING] and has_unread_damage:
+        return None
     if plan and unchanged.files:
         plan = plan.with_unchanged(unchanged)
     return Comparison(request, reviews, layout, plan, unchanged) if plan else None
 
 
-def _versions_of(store: ScoresStore, source_rows: DataFrame, row_count: int) -> DataFrame:
-    """Return the store's versions of the reviews that have one of these rows' ids."""
+def _versions_of(store: ScoresStore, source_rows: DataFrame, row_count: int, unchanged: UnchangedFiles) -> DataFrame:
+    """Return the store's versions of the reviews that the changed files have now, in these rows, or had before."""
     spark = source_rows.sparkSession
-    ids = source_rows.where("review_id is not null").selectExpr("review_id as given_id")
-    if row_count <= BROADCAST_ROWS:
+    lists = store.read_id_lists(spark, {file.id_list for file in unchanged.others if file.id_list})
+    shown_paths = sorted({Group(*group).file for file in unchanged.others for group in file.groups})
+    before = lists.where(F.col("file").isin(shown_paths)).select("review_id")
+    now = source_rows.where("review_id is not null").select("review_id")
+    ids = now.union(before).selectExpr("review_id as given_id")
+    if row_count + sum(file.reviews for file in unchanged.others) <= BROADCAST_ROWS:
         return store.versions(spark, frozenset(row["given_id"] for row in ids.collect()))
     return store.versions(spark).join(ids, F.expr(f"{whole_id('review_id')} = given_id"), "left_semi")

@@ -25,6 +25,8 @@ class SourceFile:
     """The sum of their ids' hashes."""
     may_be_skipped: bool
     """False if it has a rejected row with an id, which another file's row could repeat."""
+    id_list: str | None = None
+    """The store's name for the list that has its reviews' ids."""
 
 
 @dataclass(frozen=True)
@@ -32,8 +34,8 @@ class UnchangedFiles:
     """The source's files that a run leaves unread, by path."""
 
     files: dict[str, SourceFile] = field(default_factory=dict)
-    id_sum_of_others: int = 0
-    """The `id_sum` that the files which have changed or gone had in the last run."""
+    others: list[SourceFile] = field(default_factory=list)
+    """The files that have changed or gone, as they were in the last run."""
 
     @property
     def reviews(self) -> int:
@@ -73,14 +75,14 @@ class LastRun:
 
     def unchanged(self, stamps: dict[str, str]) -> UnchangedFiles:
         """Return the files that need not be read, given the `stamps` that the source has now."""
-        same = {}
-        id_sum_of_others = 0
-        for path, file in self.files.items():
-            if file.may_be_skipped and stamps.get(path) == self.stamps[path]:
-                same[path] = file
-            else:
-                id_sum_of_others += file.id_sum
-        return UnchangedFiles(same, id_sum_of_others)
+        same = {
+            path: file
+            for path, file in self.files.items()
+            if file.may_be_skipped and stamps.get(path) == self.stamps[path]
+        }
+        if same and same.keys() == stamps.keys():  # Files have only gone. A run needs one to read, so the smallest is.
+            del same[min(same, key=lambda path: same[path].reviews)]
+        return UnchangedFiles(same, [file for path, file in self.files.items() if path not in same])
 
 
 def recipe_of(settings: Settings, model_id: str, topics: str, snapshot: bool) -> str:

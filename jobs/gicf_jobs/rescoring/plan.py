@@ -42,7 +42,7 @@ PENDING = (State.NEW, State.EDITED, State.OUTDATED)
 IS_PENDING = f"state in {tuple(state.value for state in PENDING)}"
 ID_SUM = "sum(cast(xxhash64(review_id) as decimal(20, 0)))"
 """SQL for a number that stands for a set of reviews, and that can be added up over parts of the set."""
-_MAY_HIDE_AN_ID = (rejections.MALFORMED, rejections.BAD_ENCODING, rejections.TOO_LONG, rejections.ROUNDED_ID)
+MAY_HIDE_AN_ID = (rejections.MALFORMED, rejections.BAD_ENCODING, rejections.TOO_LONG, rejections.ROUNDED_ID)
 
 
 @dataclass(frozen=True)
@@ -106,12 +106,12 @@ class RescorePlan:
         return sum(self.counts[state] for state in PENDING) - self.recovered
 
     def with_unchanged(self, unchanged: UnchangedFiles) -> Self | None:
-        """Turn the plan of the changed files, against the stored reviews with their ids, into the whole source's.
+        """Turn the plan of the changed files, against the reviews that they have or had, into the whole source's.
 
-        That holds only if those reviews are exactly the ones that these files had before. Otherwise one was deleted,
-        or is also in an unread file, and this returns None.
+        That holds only if the stored ones among those reviews are exactly the ones that these files had before.
+        Otherwise one is also in an unread file, or its deletion went unseen, and this returns None.
         """
-        if self.stored_id_sum != unchanged.id_sum_of_others:
+        if self.stored_id_sum != sum(file.id_sum for file in unchanged.others):
             return None
         counts = self.counts + Counter({State.UNCHANGED.value: unchanged.reviews})
         return replace(self, counts=counts, stored=self.stored + unchanged.reviews)
@@ -187,7 +187,7 @@ def _in_source(rows: DataFrame) -> DataFrame:
         f"every(coalesce(reject_reason in {(rejections.BLANK_TEXT, rejections.SUPERSEDED)}, false)) as blank",
         f"bool_or(reject_reason = '{rejections.ERASED}') as erased",
     ]
-    relevant = rows.where(f"review_id is not null or reject_reason in {_MAY_HIDE_AN_ID}")
+    relevant = rows.where(f"review_id is not null or reject_reason in {MAY_HIDE_AN_ID}")
     return relevant.groupBy("review_id").agg(*map(F.expr, columns))
 
 

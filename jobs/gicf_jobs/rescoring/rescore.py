@@ -55,6 +55,8 @@ def run(
     request = None
     if source:
         request = _with_last_run(RescoreRequest(model, source, store, snapshot, settings, unit, assigner))
+        if assigner and not request.is_idle:
+            assigner.load()
 
     if dry:
         outcome = _rescore(store, request, run_id=None)
@@ -93,8 +95,7 @@ def _spark_settings(request: RescoreRequest) -> SparkSettings:
     if source_bytes is None or file_sizes is None:
         return request.settings.spark
     read_bytes = source_bytes
-    # A file that has gone means a deletion, and so a whole read. Any other change may turn out to hold one.
-    if last_run and last_run.stamps.keys() <= source.stamps.keys():
+    if last_run:  # The changed files may still show that every file must be read.
         read_bytes = source.local_bytes(without=last_run.unchanged(source.stamps).files) or 0
     copied_bytes = max(file_sizes, default=0) if last_run else sum(file_sizes)
     return for_input(request.settings.spark, read_bytes + copied_bytes, at_worst=source_bytes + sum(file_sizes))

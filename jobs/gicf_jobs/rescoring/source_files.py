@@ -18,7 +18,7 @@ _IN_STORE_AFTER_RUN = (State.UNCHANGED, State.RESTAMPED, *PENDING)
 
 
 def count_source_files(comparison: Comparison, fates: Fates) -> dict[str, SourceFile]:
-    """Return the counts of each of the source's files, by path.
+    """Return the counts of each of the source's files, by path, and have the store list their reviews' ids.
 
     There are none unless the store ends up with exactly the reviews that the source accepts. It may not, as when a
     stored review's row is damaged.
@@ -50,8 +50,12 @@ def count_source_files(comparison: Comparison, fates: Fates) -> dict[str, Source
         elif total.state in _IN_STORE_AFTER_RUN:
             reviews[_path_of(total.file, stamps)] += total.reviews
             id_sums[_path_of(total.file, stamps)] += int(total.id_sum)
+    # With this list, a later run can tell which reviews a changed file has lost without reading the others.
+    stored = fates.frame.where(F.col("reason").isNull() & F.col("state").isin([*map(str, _IN_STORE_AFTER_RUN)]))
+    id_list = comparison.request.store.write_id_list(stored.selectExpr(f"{FILE} as file", "review_id"))
     read = {
-        path: SourceFile(groups[path], reviews[path], id_sums[path], path not in has_rejected_id) for path in stamps
+        path: SourceFile(groups[path], reviews[path], id_sums[path], path not in has_rejected_id, id_list)
+        for path in stamps
     }
     return read | comparison.unchanged.files
 

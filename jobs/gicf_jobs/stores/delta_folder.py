@@ -1,6 +1,6 @@
 """The store that `gicf rescore` keeps in a folder: a Delta table, of which a run rewrites only the files it changes."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import Any, NamedTuple, Self
@@ -17,7 +17,7 @@ from gicf_jobs.inference.writing import DataFile
 from gicf_jobs.sources.formats.delta_tables import is_delta
 from gicf_jobs.spark.session import SparkSettings, held
 from gicf_jobs.stores.change import Change, Committed, Edits
-from gicf_jobs.stores.delta_leftovers import NOTE_FILE, Leftovers, check_free
+from gicf_jobs.stores.delta_leftovers import ID_LISTS_FOLDER, NOTE_FILE, Leftovers, check_free
 from gicf_jobs.stores.delta_log import NO_VERSION, DeltaSnapshot, check_can_commit
 from gicf_jobs.stores.delta_work import ERASURE_RECIPE, WORK_FOLDER, DeltaWork
 from gicf_jobs.stores.erasing import scrub_rejected
@@ -35,7 +35,7 @@ from gicf_jobs.stores.parquet_files import (
 )
 from gicf_jobs.stores.rewriting import copy_files, count_versions
 from gicf_jobs.stores.schema import UPDATED, own_fields
-from gicf_jobs.stores.store import Purpose, TaskFolders
+from gicf_jobs.stores.store import ID_LIST_SCHEMA, Purpose, TaskFolders
 
 
 class _Rewrite(NamedTuple):
@@ -220,11 +220,26 @@ class DeltaFolder(FolderStore):
                 return dict(stored["note"])
         return None
 
-    def write_note(self, note: dict[str, Any]) -> None:
+    def write_note(self, note: dict[str, Any], id_lists: Collection[str] = ()) -> None:
         newest = DeltaSnapshot.open(self.location)
         if set(newest.files) == self._files_after_commit:  # Otherwise another writer has followed this run.
             with suppress(OSError):  # The table is committed, and the next run can do without.
                 (self.location / NOTE_FILE).write_json({"table": newest.identity, "note": note})
+                for file in self._id_list_files():
+                    if file.parent.name not in id_lists:
+                        file.parent.delete()
+
+    def write_id_list(self, ids: DataFrame) -> str | None:
+        write_files(ids, self.location / ID_LISTS_FOLDER / self._work.run_id)
+        return self._work.run_id
+
+    def read_id_lists(self, spark: SparkSession, names: Collection[str]) -> DataFrame:
+        files = whole_files(file for file in self._id_list_files() if file.parent.name in names)
+        return read_files(spark, files, ID_LIST_SCHEMA).select("file", "review_id")
+
+    def _id_list_files(self) -> list[Location]:
+        lists = [entry for entry, info in (self.location / ID_LISTS_FOLDER).entries() if not info.is_file]
+        return [file for folder in lists for file in folder.parquet_files()]
 
     def file_sizes(self) -> list[int]:
         return [file.size for file in self.table.files]

@@ -18,6 +18,8 @@ from gicf_jobs.stores.removals import REMOVED_FOLDER
 NOTE_FILE = "_last_run.json"
 _ANY_NOTE_FILE = r"_last_(?:run|night)\.json"
 """Stored tables have the note under either name."""
+ID_LISTS_FOLDER = "_source_ids"
+"""Holds the lists of ids that the note refers to, each in a folder that is named after its run."""
 _OWN_COLUMNS = {"review_id", "review_hash", "model_id"}
 _WHILE_BEING_WRITTEN = re.compile(r"(.*/|)\.([^/]*)\.[0-9a-f]{32}")
 """The hidden name under which `Location.writing` writes a file. The two groups together are its real path."""
@@ -30,7 +32,7 @@ class Leftovers:
     old_scores: list[Location] = field(default_factory=list)
     """Earlier versions' files, and what dead runs finished. Worth keeping if they hold none of the reviews."""
     temporary_files: list[Location] = field(default_factory=list)
-    """Half-written files, and the last run's note, whose paths and hashes could point to a review."""
+    """Half-written files, and the last run's note and lists of ids, whose paths and hashes could point to a review."""
     rejected: list[Location] = field(default_factory=list)
     """The files of rejected rows."""
     foreign: list[Location] = field(default_factory=list)
@@ -59,7 +61,7 @@ class Leftovers:
         finished_path = _WHILE_BEING_WRITTEN.sub(r"\1\2", path)
         if re.fullmatch(REJECTED_FILE, path):
             self.rejected.append(file)
-        elif re.fullmatch(f"{REJECTED_FILE}|{_ANY_NOTE_FILE}", finished_path):
+        elif re.fullmatch(f"{REJECTED_FILE}|{_ANY_NOTE_FILE}", finished_path) or path.startswith(f"{ID_LISTS_FOLDER}/"):
             self.temporary_files.append(file)
         elif re.fullmatch(rf"(?:_change_data/)?{PART_FILE}", path) and _has_our_columns(file):
             self.old_scores.append(file)
@@ -79,7 +81,7 @@ def _has_our_columns(file: Location) -> bool:
 def check_free(folder: Location) -> None:
     """Raise unless a folder without a table is empty, or holds only what a first run left when it died."""
     names = [entry.name for entry, _ in folder.entries() if not entry.name.startswith(".")]
-    own = [WORK_FOLDER, LOG_FOLDER, REJECTED_FOLDER, REMOVED_FOLDER, _ANY_NOTE_FILE]
+    own = [WORK_FOLDER, LOG_FOLDER, REJECTED_FOLDER, REMOVED_FOLDER, ID_LISTS_FOLDER, _ANY_NOTE_FILE]
     if WORK_FOLDER in names:
         own.append(PART_FILE)
     if not all(re.fullmatch("|".join(own), name) for name in names):

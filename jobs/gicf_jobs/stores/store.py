@@ -5,7 +5,7 @@ The other methods have defaults that work for any store. `tests/platforms/toy_st
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from typing import Any, Literal, Self
@@ -35,6 +35,8 @@ VERSIONS_SCHEMA = (
     f"review_id string, review_hash string, model_id string, {UPDATED} timestamp, row_count long, part string"
 )
 """The columns of `ScoresStore.versions`. `part` is the store's own word for where the rows lie, such as a file."""
+ID_LIST_SCHEMA = "file string, review_id string"
+"""The columns of a list that says which of the source's files each review came from."""
 
 
 class ConflictError(GicfError):
@@ -151,9 +153,20 @@ class ScoresStore(ABC):
         """Return what `write_note` stored, unless the store has changed since."""
         return None
 
-    def write_note(self, note: dict[str, Any]) -> None:
-        """After `replace_reviews`, keep a note by which the next run can skip work. A store need not keep it."""
+    def write_note(self, note: dict[str, Any], id_lists: Collection[str] = ()) -> None:
+        """After `replace_reviews`, keep a note by which the next run can skip work. A store need not keep it.
+
+        `id_lists` names those of `write_id_list` that the note refers to. Any others may go.
+        """
         return None
+
+    def write_id_list(self, ids: DataFrame) -> str | None:
+        """Keep rows of ID_LIST_SCHEMA for a note to refer to, and return their name. A store need not keep them."""
+        return None
+
+    def read_id_lists(self, spark: SparkSession, names: Collection[str]) -> DataFrame:
+        """Return the rows that `write_id_list` kept under these names, as far as they are still there."""
+        return no_rows(spark, ID_LIST_SCHEMA)
 
     def file_sizes(self) -> list[int] | None:
         """Return the sizes of the files that a run may have to copy, or None if those are unknown."""

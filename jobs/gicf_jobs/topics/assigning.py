@@ -1,7 +1,7 @@
 """Giving rows their topics on the executors."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cache
+from functools import cache, cached_property
 from typing import NamedTuple, Self
 
 import pyarrow as pa
@@ -80,15 +80,26 @@ def assigning_encoders(catalogue: Catalogue, model: SentimentModel | None) -> li
 
 
 class Assigner:
-    """Adds the column `topic` to rows. Making one needs no Spark, so a wrong file or encoder is refused at once."""
+    """Adds the column `topic` to rows. Its encoders are loaded by `load`, or when they are first needed."""
 
     def __init__(self, catalogue: Catalogue, model: SentimentModel | None, revises_kinds: bool = False) -> None:
         """With `revises_kinds`, a neutral clause that states one of the problems becomes a complaint."""
         self.catalogue = catalogue
         self._revises_kinds = revises_kinds
-        self._encoders = assigning_encoders(catalogue, model)
-        self._matcher = Matcher(catalogue, [each.on_driver for each in self._encoders])
+        self._model = model
         self._shipped: list[Shipped[Encoder]] = []
+
+    def load(self) -> Matcher:
+        """Load the encoders now. That needs no Spark, so a job can refuse a wrong file or encoder before any work."""
+        return self._matcher
+
+    @cached_property
+    def _encoders(self) -> list[AssigningEncoder]:
+        return assigning_encoders(self.catalogue, self._model)
+
+    @cached_property
+    def _matcher(self) -> Matcher:
+        return Matcher(self.catalogue, [each.on_driver for each in self._encoders])
 
     @classmethod
     def open(cls, path: str | None, unit: Unit, settings: Settings, model: SentimentModel) -> Self | None:

@@ -45,7 +45,7 @@ def test_an_unchanged_source_needs_no_java_and_a_disguised_edit_is_noticed(wareh
     assert warehouse.rescore(source)["reviews_new"] == 1
 
 
-def test_only_changed_files_are_read_until_a_review_is_deleted(warehouse, reviews, save, capsys):
+def test_only_changed_files_are_read_until_an_id_repeats(warehouse, reviews, save, capsys):
     save("old", reviews[:10])
     save("rejected", [reviews[30] | {"text": ""}, reviews[31] | {"text": "<br>"}])
     warehouse.rescore(save("recent", reviews[10:15]))
@@ -63,6 +63,27 @@ def test_only_changed_files_are_read_until_a_review_is_deleted(warehouse, review
     assert ALL_READ in capsys.readouterr().err
     assert (result["reviews_deleted"], result["rejected"]["duplicate"]) == (1, 1)
     warehouse.assert_holds([*reviews[:10], *recent[1:]])
+
+
+def test_deleted_reviews_and_files_are_found_without_reading_the_rest(warehouse, reviews, capsys):
+    (source := warehouse.folder / "in").mkdir()
+    for name, rows in {"old": reviews[:10], "small": reviews[10:12], "recent": reviews[12:17]}.items():
+        pq.write_table(pa.Table.from_pylist(rows), source / f"{name}.parquet")
+    lenient = ["--set", "rescore.max_deleted_share=0.5"]
+    warehouse.rescore(source, *lenient)
+
+    pq.write_table(pa.Table.from_pylist(reviews[13:18]), source / "recent.parquet")
+    result = warehouse.rescore(source, *lenient)
+    assert (result["reviews_deleted"], result["reviews_new"], result["reviews_reused"]) == (1, 1, 16)
+    (source / "recent.parquet").unlink()
+    assert warehouse.rescore(source, *lenient)["reviews_deleted"] == 5
+
+    said = capsys.readouterr().err
+    assert f"{SKIPPED}2" in said and f"{SKIPPED}1" in said and ALL_READ not in said
+    warehouse.assert_holds(reviews[:12])
+    assert len(list((warehouse.table / "_source_ids").iterdir())) == 2  # Those of the first run and the last.
+    warehouse.forget([reviews[0]["review_id"]])
+    assert warehouse.files_holding(f"'{reviews[0]['review_id']}'") == []
 
 
 @pytest.mark.slow
