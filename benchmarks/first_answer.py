@@ -1,0 +1,158 @@
+"""How soon `gicf run` answers: against an earlier checkout, against DistilBERT with BERTopic, and on a longer export.
+
+python benchmarks/first_answer.py --data DIR --earlier CHECKOUT --work DIR [--only 'apps-*'] [--rounds 3]
+
+CHECKOUT is a folder with another commit, as from `git worktree add ../earlier 8b10fd1`. Every contender is a whole
+process. Each checkout first makes one small untimed run, which downloads the encoders and fills its caches. The
+exports have no ids, and the longer one has its new reviews at the top, so that every earlier review moves.
+"""
+
+import argparse
+import fnmatch
+import shutil
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+import pandas as pd
+from harness import ROUNDS, Cells, hardware, run_process, table
+
+HERE = Path(__file__).absolute().parent.parent
+ADDED_SHARE = 0.05
+WARM_UP_REVIEWS = 300
+LARGE_CORPORA = ("amazon/train", "amazon/test", "yelp/train", "yelp/test", "apps/train")
+"""Together they have just over 105,000 reviews."""
+
+Measured = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Contest:
+    """The runs of one round. Those that are compared follow each other, so that they meet the same machine."""
+
+    data: Path
+    earlier: Path
+    folder: Path
+    settings: list[str]
+
+    def warm_up(self) -> Measured:
+        """Run each checkout once on a few reviews."""
+        export = self._export(self._reviews("apps/train")[:WARM_UP_REVIEWS])
+        return {str(checkout): self._first_run(checkout, export)["seconds"] for checkout in (self.earlier, HERE)}
+
+    def some_apps(self, count: int) -> Measured:
+        """The earlier checkout's run, today's, and today's again on a longer export."""
+        reviews = self._reviews("apps/train")
+        earlier = self._first_run(self.earlier, self._export(reviews[:count]))
+        return {"earlier": earlier["seconds"], **self._first_and_next(reviews, count)}
+
+    def large(self, count: int) -> Measured:
+        """Today's run on many reviews, and again on a longer export."""
+        return self._first_and_next(self._reviews(*LARGE_CORPORA), count)
+
+    def all_apps(self, count: int | None) -> Measured:
+        """Today's run, and the peers on the sentences that it found."""
+        first = self._first_run(HERE, self._export(self._reviews("apps/train")[:count]))
+        peers = run_process([sys.executable, Path(__file__).with_name("peer_topics.py"), self._workdir / "scores"])
+        return {"first": first["seconds"], "peers": peers["seconds"]}
+
+    def _first_and_next(self, reviews: pd.DataFrame, count: int) -> Measured:
+        first = self._first_run(HERE, self._export(reviews[:count]))
+        before = self._labels()
+        added = reviews[count : count + round(ADDED_SHARE * count)]
+        following = self._run(HERE, self._export(pd.concat([added, reviews[:count]])))
+        compared = before.merge(self._labels(), how="left", indicator=True)
+        topic_ids = [{row["topic"] for row in result.get("topics", [])} for result in (first, following)]
+        return {
+            "first": first["seconds"],
+            "next": following["seconds"],
+            "scored_next": following["reviews_scored"],
+            "sentences_changed": int((compared["_merge"] != "both").sum()),
+            "topic_ids_lost": len(topic_ids[0] - topic_ids[1]),
+        }
+
+    @property
+    def _workdir(self) -> Path:
+        return self.folder / "work"
+
+    def _labels(self) -> pd.DataFrame:
+        return pd.read_parquet(self._workdir / "scores", columns=["review_id", "sentence_index", "sentence", "label"])
+
+    def _reviews(self, *corpora: str) -> pd.DataFrame:
+        parts = [pd.read_parquet(self.data / f"{name}.parquet", columns=["text", "rating"]) for name in corpora]
+        return pd.concat(parts).sample(frac=1, random_state=0)
+
+    def _export(self, reviews: pd.DataFrame) -> Path:
+        reviews.to_csv(self.folder / "reviews.csv", index=False)
+        return self.folder / "reviews.csv"
+
+    def _first_run(self, checkout: Path, export: Path) -> Measured:
+        """Run in a new work folder, and with no model left in MLflow that would spare the run its upload."""
+        shutil.rmtree(self._workdir, ignore_errors=True)
+        shutil.rmtree(self.folder / "artifacts", ignore_errors=True)
+        return self._run(checkout, export)
+
+    def _run(self, checkout: Path, export: Path) -> Measured:
+        # `env -C` keeps the current folder, which Python searches first, from supplying another checkout's code.
+        python = ["env", "-C", self.folder, f"PYTHONPATH={checkout}:{checkout / 'jobs'}", sys.executable]
+        settings = [part for setting in self.settings for part in ("--set", setting)]
+        options = ["--input", export, "--workdir", self._workdir, *settings, "--json"]
+        return run_process([*python, "-m", "gicf_jobs", "run", *options])
+
+
+def summary(results: dict[str, Measured]) -> str:
+    """A table of each ratio's median over the rounds that are finished, and of what the longer exports changed."""
+    ratios = [
+        ("Times sooner than the earlier checkout", "apps", "earlier", "first"),
+        ("Times sooner than DistilBERT and BERTopic", "peers", "peers", "first"),
+        ("The longer export's share of the first run's time", "apps", "next", "first"),
+        ("The same, on the large corpus", "large", "next", "first"),
+    ]
+    rows = []
+    for title, contest, above, below in ratios:
+        rounds = [results[name] for name in fnmatch.filter(results, f"{contest}-*")]
+        if rounds:
+            seconds = " / ".join(f"{median(each[part] for each in rounds):.0f}" for part in (above, below))
+            rows.append([title, f"{median(each[above] / each[below] for each in rounds):.2f}", seconds])
+    longer = [each for each in results.values() if "next" in each]
+    if longer:
+        rows.append(
+            ["Earlier sentences with another label or id", sum(each["sentences_changed"] for each in longer), ""]
+        )
+        rows.append(["Topics that lost their id", sum(each["topic_ids_lost"] for each in longer), ""])
+    return f"{table(['', 'Result', 'Seconds'], rows)}\n\nMeasured on {hardware()}."
+
+
+def main() -> None:
+    """Measure what is not yet done, and print the table."""
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--data", type=Path, required=True, help="the folder of public corpora")
+    parser.add_argument("--earlier", type=Path, required=True, help="a checkout of the commit to compare with")
+    parser.add_argument("--work", type=Path, required=True, help="for the runs and the finished measurements")
+    parser.add_argument("--only", nargs="+", default=["*"], help="patterns of: warm-up, apps-N, peers-N, large-1")
+    parser.add_argument("--rounds", type=int, default=len(ROUNDS))
+    parser.add_argument("--reviews", type=int, default=3_000)
+    parser.add_argument("--peer-reviews", type=int, help="default: all of apps")
+    parser.add_argument("--large-reviews", type=int, default=100_000)
+    parser.add_argument("--set", action="append", default=[], help="a setting for every run")
+    options = parser.parse_args()
+    cells = Cells(options.work)
+    contest = Contest(options.data.absolute(), options.earlier.absolute(), cells.folder, options.set)
+
+    plan: dict[str, Callable[[], Measured]] = {"warm-up": contest.warm_up}
+    for turn in range(1, options.rounds + 1):
+        plan[f"apps-{turn}"] = partial(contest.some_apps, options.reviews)
+        plan[f"peers-{turn}"] = partial(contest.all_apps, options.peer_reviews)
+    plan["large-1"] = partial(contest.large, options.large_reviews)  # It is too long to repeat.
+    for name, measure in plan.items():
+        if any(fnmatch.fnmatch(name, pattern) for pattern in options.only):
+            cells.get(name, measure)
+    print(summary(cells.finished()))
+
+
+if __name__ == "__main__":
+    main()
