@@ -35,7 +35,7 @@ def test_layouts(save, texts_of, name, content):
 def test_a_bad_line_costs_only_itself(save, rows_of):
     rows = rows_of(save("a.jsonl", f'{{"text": "cu\n{FIRST}{SECOND}\n[1]\n{{"text": "\\ud83d"}}\n{{"text": ["a"]}}'))
     assert [row.damage for row in rows] == ["malformed", None, None, "malformed", "bad_encoding", "malformed"]
-    assert [row.position for row in rows[:3]] == ["a.jsonl:1", "a.jsonl:2", "a.jsonl:2.1"]
+    assert [row.source.rpartition("/")[2] for row in rows[:3]] == ["a.jsonl:1", "a.jsonl:2", "a.jsonl:2"]
 
 
 @pytest.mark.parametrize(

@@ -81,7 +81,7 @@ def test_sheets_with_the_same_columns_are_one_table(tmp_path, rows_of):
             sheet.append(row)
     book.save(tmp_path / "a.xlsx")
     rows = rows_of(tmp_path / "a.xlsx", keep="sheet")
-    assert [(row.position, row.text, row.rating.value, *row.kept) for row in rows] == [
+    assert [(row.source.rpartition("/")[2], row.text, row.rating.value, *row.kept) for row in rows] == [
         ("a.xlsx:North!2", ONE, 1, "North"),
         ("a.xlsx:South!2", OTHER, 5, "South"),
     ]

@@ -29,13 +29,12 @@ MOST_STRIPES = 4
 RATING_DDL = "struct<value: double, top: double>"
 READINGS_DDL = "struct<day_first: long, month_first: long>"
 ROW_SCHEMA_DDL = (
-    f"source string, position string, damage string, text string, rating {RATING_DDL}, "
+    f"source string, damage string, text string, rating {RATING_DDL}, "
     f"date {READINGS_DDL}, updated {READINGS_DDL}, ids array<string>, kept array<string>, other_cells string"
 )
 _READINGS = pa.struct([("day_first", pa.int64()), ("month_first", pa.int64())])
 _ARROW_TYPES = {
     "source": pa.string(),
-    "position": pa.string(),
     "damage": pa.string(),
     "text": pa.string(),
     "rating": pa.struct([("value", pa.float64()), ("top", pa.float64())]),
@@ -99,7 +98,7 @@ class BatchReader:
                     yield from self.files.rows(self.files.files[index], share.stripe)
         except InputError as error:
             # Raised here, it would be retried and then reach the driver inside a Java stack trace.
-            yield Row(source=UNDECODABLE.sub("\ufffd", str(error)), position="", damage=REFUSED, text=None)
+            yield Row(source=UNDECODABLE.sub("\ufffd", str(error)), damage=REFUSED, text=None)
 
 
 def _runs_of_files(sizes: Sequence[int], target: float) -> list[range]:

@@ -24,7 +24,7 @@ from gicf_jobs.sources.formats.imdb_folders import read_imdb_review
 from gicf_jobs.sources.formats.json_records import read_json
 from gicf_jobs.sources.formats.packed_cells import PackedFields, sample_packed_fields
 from gicf_jobs.sources.formats.records import MISSING, Contents, Record, Skips, as_text
-from gicf_jobs.sources.listing import FORMATS_BY_SUFFIX, File, common_folder, spread
+from gicf_jobs.sources.listing import FORMATS_BY_SUFFIX, File, spread
 from gicf_jobs.sources.rows.rejections import BAD_ENCODING, EXCERPT_CHARS, MALFORMED, NoReviewsError
 from gicf_jobs.sources.settings import InputSettings, Request
 
@@ -66,8 +66,6 @@ class Row(NamedTuple):
 
     source: str
     """The file and the line, for messages."""
-    position: str
-    """Unique among the rows: the id of a review that has none."""
     damage: str | None
     """The reason to reject a record that cannot be read. `text` is then an excerpt of it."""
     text: str | None
@@ -85,8 +83,6 @@ class TextFiles:
     """CSV files, JSON files or workbooks whose columns have been chosen."""
 
     files: Sequence[File]
-    folder: str
-    """Positions name a file by its path below this."""
     settings: InputSettings
     columns: Columns
     can_stripe: bool
@@ -116,36 +112,24 @@ class TextFiles:
             pick_cells = cell_picker(file, contents, sample, self.columns, self.packed)
             used = {fold(name) for name in self.columns.used}
             may_overlap = self.may_overlap
-            for source, position, record in self._placed(file, chain(sample, contents.records), stripe):
-                row = self._row(source, position, record, pick_cells)
+            path = str(file)
+            for record in chain(sample, contents.records):
+                if not stripe.owns(record.number):
+                    continue
+                row = self._row(f"{path}:{record.sheet}{record.number}", record, pick_cells)
                 if may_overlap and not row.damage:
                     row = row._replace(other_cells=_hash_other_cells(record, contents.names, used))
                 yield row
 
-    def _placed(self, file: File, records: Iterator[Record], stripe: Stripe) -> Iterator[tuple[str, str, Record]]:
-        """Yield the `source` and `position` of each of the stripe's records, and the record."""
-        path = str(file)
-        name = file.location.path[len(self.folder) + 1 :]
-        previous_place = ""
-        earlier_on_line = 0  # One line of JSON Lines may hold several objects.
-        for record in records:
-            if not stripe.owns(record.number):
-                continue
-            place = f"{record.sheet}{record.number}"
-            earlier_on_line = earlier_on_line + 1 if place == previous_place else 0
-            previous_place = place
-            position = f"{name}:{place}.{earlier_on_line}" if earlier_on_line else f"{name}:{place}"
-            yield f"{path}:{place}", position, record
-
-    def _row(self, source: str, position: str, record: Record, pick_cells: CellPicker) -> Row:
+    def _row(self, source: str, record: Record, pick_cells: CellPicker) -> Row:
         """Sort a record's cells into their roles, or name its damage."""
         if record.damage:
-            return Row(source, position, record.damage, _excerpt(*record.values))
+            return Row(source, record.damage, _excerpt(*record.values))
         columns = self.columns
         values = pick_cells(record)
         for name in columns.texts:
             if isinstance(values[name], list):
-                return Row(source, position, MALFORMED, _excerpt(values[name]))
+                return Row(source, MALFORMED, _excerpt(values[name]))
 
         cells: dict[str | None, str] = {name: as_text(value) or "" for name, value in values.items()}
         texts = [
@@ -157,11 +141,11 @@ class TextFiles:
         kept = [_trimmed(cells[name]) for name in columns.kept.values()]
         if _is_undecodable("".join(filter(None, [text, *ids, *kept]))):
             readable_ids = None if any(map(_is_undecodable, ids)) else ids
-            return Row(source, position, BAD_ENCODING, _excerpt(text), ids=readable_ids)
+            return Row(source, BAD_ENCODING, _excerpt(text), ids=readable_ids)
         rating = parse_rating(cells.get(columns.rating))
         date = parse_date(cells.get(columns.date))
         updated = parse_date(cells.get(columns.updated))
-        return Row(source, position, None, text, rating, date, updated, ids, kept)
+        return Row(source, None, text, rating, date, updated, ids, kept)
 
 
 def open_text_files(name: str, files: Sequence[File], request: Request) -> tuple[TextFiles, list[str]]:
@@ -191,7 +175,7 @@ def open_text_files(name: str, files: Sequence[File], request: Request) -> tuple
         raise NoReviewsError(name, "It is empty, or holds only a header row.")
     count = f"{len(files):,} files; " if len(files) > 1 else ""
     notes = [f"Reading {name}: {count}{'; '.join(dict.fromkeys(descriptions))}.", *columns.notes]
-    return TextFiles(files, common_folder(files).path, request.settings, columns, can_stripe, packed), notes
+    return TextFiles(files, request.settings, columns, can_stripe, packed), notes
 
 
 def _open(file: File, settings: InputSettings, search_limit: int | None, skips: Skips = lambda line: False) -> Contents:
