@@ -47,6 +47,12 @@ class Periods:
         oldest, newest = usual.agg(F.min("date"), F.max("date")).collect()[0]
         return cls(unit, oldest, newest)
 
+    @property
+    def usual_days(self) -> float:
+        """How long a period is on average."""
+        assert self.unit
+        return _UNIT_DAYS[self.unit]
+
     def start(self) -> Column:
         """Return, as text, the first day of the period that holds the column `date`."""
         if self.unit is None:

@@ -16,6 +16,8 @@ from gicf_jobs.topics.counting import ReviewCounts, Subject, in_each_group
 
 PERIODS_LOOKED_BACK = 3
 """A rise may have begun this many periods before the one that raised its alert. A round number; not tuned."""
+FEWEST_SILENT_DAYS = 7
+"""A group has stopped once it has no reviews for over a period, and over so many days, which allows for weekends."""
 
 
 @dataclass(frozen=True)
@@ -82,6 +84,9 @@ def date_alerts(alerts: list[Alert[Subject]], days: list[Row], counts: ReviewCou
     subject = alerts[0].series
     starts = [date.fromisoformat(start) for start in counts.starts()]
     _, reviews_by_period = counts.series(subject)
+    # A rise ends with its group's reviews, as those of a former version do.
+    silent_days = (counts.periods.newest - days[-1]["date"]).days
+    has_stopped = silent_days > max(counts.periods.usual_days, FEWEST_SILENT_DAYS)
     dated: list[DatedAlert] = []
     for alert in alerts:
         start = starts[alert.period]
@@ -107,7 +112,7 @@ def date_alerts(alerts: list[Alert[Subject]], days: list[Row], counts: ReviewCou
                 complaints=alert.complaints,
                 expected=alert.expected,
                 since=dates[rise.first],
-                until=dates[rise.last] if rise.is_over else None,
+                until=dates[rise.last] if rise.is_over or has_stopped else None,
                 rise_complaints=int(complaints[during].sum()),
                 rise_reviews=int(reviews[during].sum()),
                 usual_share=float(complaints[: rise.first].sum() / reviews[: rise.first].sum()),

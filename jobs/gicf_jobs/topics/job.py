@@ -18,7 +18,7 @@ from gicf_jobs.topics.workbook import WORKBOOK_FILE
 from gicf_jobs.tracking.models import load_model
 from gicf_jobs.tracking.runs import Result, Run, track
 
-COUNTING_VERSION = 3
+COUNTING_VERSION = 4
 """Raise this with any change that gives other tables from the same mentions, so that old outputs are made again."""
 _FIGURES = ("assigned_share", "copies_set_aside", "labelled_reviews")
 _RESULT_FIELDS = ("topics", "themes", "alerts", "changes", "new_themes", "added_topics", *_FIGURES)

@@ -16,10 +16,10 @@ FIRST = date(2025, 1, 6)
 SUBJECTS = [Subject("topic", number, ALL_GROUPS) for number in range(10)]
 
 
-def simulate(rng, unit, days, raised_days):
-    """The first topic's dated alerts, when it is raised on those days."""
+def simulate(rng, unit, days, raised_days, silent_days=0):
+    """The first topic's dated alerts, when it is raised on those days. Other groups go on for `silent_days` more."""
     dates = [FIRST + timedelta(days=day) for day in range(days)]
-    periods = Periods(unit, dates[0], dates[-1])
+    periods = Periods(unit, dates[0], dates[-1] + timedelta(days=silent_days))
     reviews = rng.poisson(30, days)
     shares = np.full((len(SUBJECTS), days), 0.03)
     shares[0, list(raised_days)] = 0.3
@@ -64,6 +64,15 @@ def test_a_rise_that_ended_is_over(unit, days):
         )
     print(f"By {unit}: {np.mean(right):.1%} of rises gave one past alert, with both ends within two days.")
     assert np.mean(right) >= 0.9
+
+
+@pytest.mark.parametrize(
+    ("unit", "days", "silent_days", "is_over"),
+    [("week", 100, 7, False), ("week", 100, 8, True), ("month", 400, 20, False), ("month", 400, 40, True)],
+)
+def test_a_rise_ends_with_its_groups_reviews(unit, days, silent_days, is_over):
+    [alert] = simulate(np.random.default_rng(0), unit, days, range(days - 20, days), silent_days)
+    assert alert.until == (FIRST + timedelta(days=days - 1) if is_over else None)
 
 
 def test_a_second_rise_is_an_alert_of_its_own():
