@@ -23,6 +23,8 @@ class Topic(_Frozen):
 
     id: str | None = None
     name: str = Field(pattern=r"\S", max_length=200)
+    defining_name: str | None = None
+    """The name that defines it in place of `name`, which can then change without moving a clause."""
     description: str | None = None
     theme: str | None = None
     """The name of the group of topics that it belongs to."""
@@ -42,21 +44,18 @@ class Topic(_Frozen):
     @property
     def wording(self) -> list[str]:
         """The texts beside the examples that define it. With an id and examples, it can be renamed freely."""
-        name = None if self.id and self.examples else self.name
+        name = self.defining_name or (None if self.id and self.examples else self.name)
         if name and self.description:
             return [name, self.description, f"{name}: {self.description}"]
         return [text for text in (name, self.description) if text]
 
     @property
     def parts(self) -> list["Topic"]:
-        """The topic itself, and each one that was merged into it. Its counter-examples hold for them all."""
-        parts = [self]
-        for topic in self.merged:
-            for part in topic.parts:
-                parts.append(
-                    part.model_copy(update={"counter_examples": part.counter_examples + self.counter_examples})
-                )
-        return parts
+        """The topic itself, and each one that was merged into it.
+
+        Each has only its own counter-examples, since those of one are often typical clauses of another.
+        """
+        return [self, *(part for topic in self.merged for part in topic.parts)]
 
     @field_validator("examples", "counter_examples", "always", mode="before")
     @classmethod
@@ -85,7 +84,7 @@ class Catalogue(_Frozen):
         keys = [topic.key for topic in self.topics]
         twice = [key for key in keys if keys.count(key) > 1]
         if twice:
-            raise ValueError(f"two have the id or name '{twice[0]}'. To merge them, put their examples under one")
+            raise ValueError(f"two have the id or name '{twice[0]}'. To merge, list one under the other's `merged`")
         return self
 
     @property

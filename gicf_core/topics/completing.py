@@ -36,7 +36,7 @@ def _with_examples(catalogue: Catalogue, sample: Sample) -> Catalogue:
         members = np.flatnonzero((fits.argmax(axis=1) == number) & (fits[:, number] >= 0))
         if len(members) and not topic.examples:
             examples = sample.examples(members, ADDED_EXAMPLES, aim=definitions.vectors[number])
-            if topic.id:  # Its name stops defining it once it has examples.
+            if topic.id and not topic.defining_name:  # Its name stops defining it once it has examples.
                 examples.insert(0, topic.name)
             topic = topic.model_copy(update={"examples": examples})
         topics.append(topic)

@@ -1,6 +1,6 @@
 """From a clause to its topic. The numbers were chosen on the sets of benchmarks/problems.py."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from gicf_core.arrays import Floats, Ints, group_sums
 from gicf_core.encoders import Encoder
 from gicf_core.errors import InputError
-from gicf_core.topics.catalogue import Catalogue
+from gicf_core.topics.catalogue import Catalogue, Topic
 from gicf_core.topics.definitions import NO_FIT
 from gicf_core.topics.evidence import Evidence, EvidenceReader
 from gicf_core.topics.head import FIT_WEIGHT, TopicLayers
@@ -43,8 +43,12 @@ class Matcher:
         self._fixed_topics: dict[str, int] = {}
         for number, topic in enumerate(catalogue.topics):
             self._fixed_topics |= {text: number for part in topic.parts for text in part.always}
-        self._reader = EvidenceReader(catalogue, encoders)
         self._layers = TopicLayers.from_bytes(catalogue.learned)
+        pieces_by_topic = [_as_taught(topic, self._layers.layers) for topic in catalogue.topics]
+        pieces = [piece for own in pieces_by_topic for piece in own]
+        self._piece_keys = [piece.key for piece in pieces]
+        self._topic_of_piece = np.repeat(np.arange(len(self.keys)), [len(own) for own in pieces_by_topic])
+        self._reader = EvidenceReader(catalogue.model_copy(update={"topics": pieces}), encoders)
         if not self._layers.suit(self._reader.vector_size):
             raise InputError(
                 "These topics were taught with other encoders. Delete `learned:`, and give the labels again."
@@ -52,7 +56,8 @@ class Matcher:
 
     def match(self, clauses: ReviewClauses, load_encoder: Callable[[int], Encoder]) -> Matches:
         """Decide each clause's topic. An encoder is loaded, by its place, only if it has work."""
-        matches = decide(self._reader.read(clauses, load_encoder), self.keys, self._layers)
+        pieces, is_raising = decide(self._reader.read(clauses, load_encoder), self._piece_keys, self._layers)
+        matches = Matches(np.where(pieces == NO_TOPIC, NO_TOPIC, self._topic_of_piece[pieces]), is_raising)
         is_fixed = pc.is_in(clauses.texts, pa.array(list(self._fixed_topics), clauses.texts.type))
         for clause in np.flatnonzero(is_fixed):
             matches.topics[clause] = self._fixed_topics[clauses.texts[clause].as_py()]
@@ -62,6 +67,23 @@ class Matcher:
     def keys_of(self, matches: Matches) -> pa.Array:
         """Return the key of each clause's topic, or null."""
         return pa.array(self.keys, pa.string()).take(pa.array(matches.topics, mask=matches.topics == NO_TOPIC))
+
+
+def _as_taught(topic: Topic, taught_keys: Collection[str]) -> list[Topic]:
+    """Return the pieces in which a topic is matched: itself, and each merged topic that was taught before the merge.
+
+    The topic's own layer has learned to refuse the clauses of such a one.
+    """
+    kept: list[Topic] = []
+    apart: list[Topic] = []
+    for merged in topic.merged:
+        itself, *its_pieces = _as_taught(merged, taught_keys)
+        if itself.key in taught_keys:
+            apart.append(itself)
+        else:
+            kept.append(itself)
+        apart += its_pieces
+    return [topic.model_copy(update={"merged": kept}), *apart]
 
 
 def decide(evidence: Evidence, keys: list[str], layers: TopicLayers) -> Matches:

@@ -44,8 +44,18 @@ def test_a_neutral_clause_is_a_complaint_only_if_it_fits_closely(matched):
 
 def test_a_merged_topic_keeps_the_clauses_of_each_part(matched):
     reviews = [["The commission is awful."], ["No card delivery."], ["The card reader is broken."]]
-    merged = FEES.model_copy(update={"merged": [CARD], "counter_examples": ["The card reader beeps."]})
+    card = CARD.model_copy(update={"counter_examples": ["The card reader beeps."]})
+    merged = FEES.model_copy(update={"merged": [card], "counter_examples": ["Still no card delivery."]})
     assert matched(reviews, Catalogue(topics=[merged])) == ["fees!", "fees!", None]
+
+
+@pytest.mark.parametrize("examples", [[], ["High fees."]])
+def test_a_defining_name_lets_a_topic_be_renamed_freely(examples, encoder, clauses_of):
+    before = FEES.model_copy(update={"examples": examples})
+    after = before.model_copy(update={"id": "fees", "name": "Pricing", "defining_name": "fees"})
+    clauses = clauses_of([["The fees are high."], ["It crashes."]])
+    catalogues = [Catalogue(encoder="words", topics=[topic]) for topic in (before, after)]
+    assert len({completed(catalogue, clauses, lambda _: encoder).identity for catalogue in catalogues}) == 1
 
 
 def test_a_clause_that_was_moved_gets_its_topic_however_it_fits(matched):
@@ -86,6 +96,17 @@ def test_a_reviews_label_goes_to_the_clause_that_earned_it(labelled, matched, en
     assert matched(probe, learned.catalogue) == ["fees!", None, None, "card!"]
     assert learned.held_out == labels
     assert {(quality.precision, quality.recall) for quality in learned.quality.values()} == {(1, 1)}
+
+
+def test_topics_that_are_merged_after_teaching_keep_their_clauses(labelled, matched, encoder, clauses_of):
+    taught = learn(TOPICS, clauses_of(labelled[0]), [encoder], labelled[1]).catalogue
+    probe = [["The markup is steep.", "The card reader is broken.", "No card delivery.", "The screen flickers."]]
+    card = CARD.model_copy(update={"merged": [FEES]})
+    screen = Topic(name="screen")
+    merged = taught.model_copy(update={"topics": [card, screen]})
+    assert matched(probe, merged) == ["card!", None, "card!", "screen!"]
+    merged_again = taught.model_copy(update={"topics": [screen.model_copy(update={"merged": [card]})]})
+    assert matched(probe, merged_again) == ["screen!", None, "screen!", "screen!"]
 
 
 def test_held_out_topics_have_not_seen_their_own_label(encoder, clauses_of):
