@@ -81,8 +81,22 @@ def commands_to_repeat(
             counting += ["--set", f"{name}={topics.inputs[name]}"]
 
     reporting = ["gicf", "report", "--scores", table.name, "--topics", str(topics.location), "--output", str(report)]
+    teaching = _language_model_options(topics, settings)
+    counting += teaching
+    reporting += teaching  # The next page takes the name of the key's variable from here.
     if scale:
         reporting += ["--set", f"input.rating_scale={scale.as_setting}"]
     if "max_reviews" in settings.report.model_fields_set:
         reporting += ["--set", f"report.max_reviews={settings.report.max_reviews}"]
     return {"topics_command": shlex.join(counting), "report_command": shlex.join(reporting)}
+
+
+def _language_model_options(topics: Output, settings: Settings) -> list[str]:
+    """Return the options by which the language model that taught the topics, if any, teaches the corrected ones."""
+    url = topics.inputs.get("topics.llm.url")
+    if not url:
+        return []
+    values = {name: value for name, value in topics.inputs.items() if name.startswith("topics.llm.")}
+    if settings.topics.llm.key and settings.topics.llm.url == url:
+        values["topics.llm.key"] = settings.topics.llm.key  # It is env:NAME, and never the key itself.
+    return [word for name, value in values.items() for word in ("--set", f"{name}={value}")]

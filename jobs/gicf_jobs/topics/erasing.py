@@ -132,7 +132,9 @@ def _erase_from_topics_file(output: Output, erased: ErasedTexts) -> Output:
         if file.write_unless_saved_since(content):
             break
     if output.summary and output["written"] == content_identity(file.content):
-        return replace(output, summary=output.summary | {"written": content_identity(content)})
+        # A file that was saved from the report still has the erased quotes, so it may no longer replace this one.
+        changes = {"written": content_identity(content), "corrected_from": None}
+        return replace(output, summary=output.summary | changes)
     return output
 
 

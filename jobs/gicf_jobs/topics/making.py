@@ -103,13 +103,14 @@ class TopicsMaker:
             drawn, fair = self._sample(mentions, catalogue, taught)
             verification = self._verification(mentions, taught, fair, counts.groups)
             tables = Tables(catalogue, counts, verification, dated_alerts(assigned.counted, catalogue, counts))
-            complaints = collect_complaints(assigned.counted, catalogue)
+            complaints = collect_complaints(assigned.counted, catalogue, counts.groups)
             assigned_share = _assigned_share(assigned.counted)
 
         tables.write(draft.folder)
         (draft.folder / WORKBOOK_FILE).write_bytes(as_workbook(tables, complaints))
         (draft.folder / SUCCESS_FILE).write_bytes(b"")
         written = self._write_topics_file(catalogue, given)
+        written_identity = content_identity(written.text.encode())
         self._write_sample(drawn, pool.size, catalogue, taught)
         return {
             "topics": [row for row in tables.summary("topic") if row["group"] is None],
@@ -129,7 +130,8 @@ class TopicsMaker:
             "encoders": {name: topic_encoder_state(name) for name in encoder_names(catalogue)},
             "topics_files": [given.identity if given else None, written.identity],
             "edited": self.start.is_edited,
-            "written": content_identity(written.text.encode()),
+            "written": written_identity,
+            "corrected_from": self.start.correction_to_record(written_identity),
         }
 
     @property
@@ -204,7 +206,7 @@ class TopicsMaker:
         labels = self.start.labels
         gone = labels.cells.keys() - taught.people.keys()
         fair = fair_sample(list(labels.memory.sample), labels.memory.sampled_from, taught.people, gone, mentions.size)
-        is_in_use = labels.is_sample_file_edited or fair.is_usable
+        is_in_use = labels.is_sample_file_edited or fair.is_worth_keeping
         if labels.memory.sample and labels.sample_file.content is not None and is_in_use:
             return None, fair
         drawn = draw_sample(mentions, catalogue)

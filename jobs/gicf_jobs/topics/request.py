@@ -29,6 +29,12 @@ class StartingPoint:
     """The topics to use. None means that they are to be found."""
     labels: UserLabels
     teacher: LanguageModelTeacher | None
+    corrected_from: str | None
+    """If `given` was saved from the report, the identity of the file that it corrects. Never the folder's own mark."""
+
+    def correction_to_record(self, written: str) -> str | None:
+        """Return the file of which the new topics.yaml, whose identity is `written`, is no more than a correction."""
+        return self.corrected_from or _recorded_correction(self.earlier, written)
 
 
 @dataclass(frozen=True)
@@ -63,13 +69,19 @@ class TopicsRequest:
             path = str(own_file.location)
         given = TopicsFile.read(path) if path else None
         is_own_file = path is not None and own_file.location.contains(Location.parse(path))
-        if is_edited and not (is_own_file or _is_correction_of(own_file, given, earlier)):
+        original = corrected_from(given.text) if given and not is_own_file else None
+        if original and not _may_be_replaced(own_file, original, earlier):
+            raise InputError(
+                f"{own_file.location} was edited or changed after the report that {path} was saved from, and would be "
+                f"replaced. Make the report again and save from that, or move {CATALOGUE_FILE} away."
+            )
+        if is_edited and not (is_own_file or original):
             raise InputError(f"{own_file.location} was edited, and would be replaced. Give it as --topics, or move it.")
         if given:
             is_edited = is_edited or corrected_from(given.text) is not None
             labels.parse(given.catalogue)
         teacher = LanguageModelTeacher.open(settings.topics.llm, self.folder / TEACHER_CACHE)
-        return StartingPoint(earlier, own_file, is_edited, given, labels, teacher)
+        return StartingPoint(earlier, own_file, is_edited, given, labels, teacher, original)
 
 
 def _is_edited(own_file: EditableFile, earlier: Output | None) -> bool:
@@ -79,18 +91,25 @@ def _is_edited(own_file: EditableFile, earlier: Output | None) -> bool:
     return earlier is None or earlier["edited"] or earlier["written"] != content_identity(own_file.content)
 
 
-def _is_correction_of(own_file: EditableFile, given: TopicsFile | None, earlier: Output | None) -> bool:
-    """Say whether the report's page made `given` from the folder's own file, so that it holds that file's edits.
+def _may_be_replaced(own_file: EditableFile, original: str, earlier: Output | None) -> bool:
+    """Say whether a correction of the file with the identity `original` holds all that the folder's own file does.
 
     A page that was left open saves all its corrections again. So the folder's file may also be an earlier correction of
-    the same file, if nobody has changed it since.
+    the same file, if nothing has changed it since.
     """
-    original = corrected_from(given.text) if given else None
-    if original is None or own_file.content is None:
-        return False
+    if own_file.content is None:
+        return True
     own_identity = content_identity(own_file.content)
-    is_as_written = earlier is not None and earlier["written"] == own_identity
-    return original == own_identity or (is_as_written and original == corrected_from(own_file.content.decode()))
+    return original in (own_identity, _recorded_correction(earlier, own_identity))
+
+
+def _recorded_correction(earlier: Output | None, own_identity: str) -> str | None:
+    """Return the file that topics.yaml was last recorded to be a correction of, unless it has changed since.
+
+    Its first line cannot say so, since that outlasts every edit.
+    """
+    summary = (earlier.summary if earlier else None) or {}
+    return summary.get("corrected_from") if summary.get("written") == own_identity else None
 
 
 def was_found_alike(earlier: Output | None, settings: Settings) -> bool:

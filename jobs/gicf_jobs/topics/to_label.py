@@ -49,6 +49,13 @@ class FairSample(NamedTuple):
     review_ids: list[str]
     later_share: float
     """The share of the table that arrived after the draw."""
+    is_begun: bool
+    """Whether any review of the draw is labelled."""
+
+    @property
+    def is_worth_keeping(self) -> bool:
+        """Whether a new draw would undo work that corrects the shares, or that will once it is finished."""
+        return self.is_begun and self.later_share <= MOST_LATER_SHARE
 
     @property
     def is_usable(self) -> bool:
@@ -74,4 +81,4 @@ def fair_sample(
                 fair_count = len(found)
     staying_share = len(found) / (len(found) + len(drawn) - len(staying)) if found else 1
     later_share = max(0.0, 1 - drawn_from * staying_share / max(all_reviews, 1))
-    return FairSample(found[:fair_count], later_share)
+    return FairSample(found[:fair_count], later_share, is_begun=bool(found))

@@ -11,6 +11,7 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from gicf_core.topics.catalogue import Catalogue
+from gicf_jobs.inference.groups import BLANK_GROUP, Groups
 from gicf_jobs.sources.labels import uniform_hash
 from gicf_jobs.topics.assigning import RAISED
 from gicf_jobs.topics.sampling import reading_order
@@ -32,8 +33,9 @@ _COLUMNS = {
 }
 _NOTES = [
     "Every count is of reviews. A row without a group covers all the groups together.",
-    "complaint_share is the share of all_reviews that complain. Its _low and _high are the ends of its 95% interval, "
-    "which covers gicf's errors in assigning topics only where verified is TRUE.",
+    "complaint_share is the share of all_reviews that complain. Its _low and _high are the ends of its 95% interval.",
+    "Where verified is TRUE, complaint_share is the share that your labels would give the topic, requests included. "
+    "Only then does its interval cover gicf's errors in assigning topics.",
     "star_cost is how much lower a review is rated when it complains of the topic, with the other topics held fixed. "
     "Below zero, those reviews are rated higher. It is an association, and no promise.",
     "A period whose is_over is FALSE was not over on the day of the newest review, so its counts are low.",
@@ -56,15 +58,27 @@ class ComplaintRows:
     """How many the table has. If they are too many, `rows` are those of a random sample of the reviews."""
 
 
-def collect_complaints(mentions: DataFrame, catalogue: Catalogue) -> ComplaintRows:
+def collect_complaints(mentions: DataFrame, catalogue: Catalogue, groups: Groups) -> ComplaintRows:
     """Return the complaints and requests among the mentions that count, the newest first."""
     raised = mentions.where(RAISED)
     total = raised.count()
     chosen = raised.where(uniform_hash("review_id") < MOST_SHEET_ROWS / max(total, 1))
     in_order = chosen.orderBy(F.desc("date"), "review_id", *reading_order(chosen))
     about = {topic.key: {"name": topic.name, "theme": topic.theme} for topic in catalogue.topics}
-    rows = in_order.select("review_id", "date", "group", "rating", "kind", "text", "topic").collect()
-    return ComplaintRows([row.asDict() | about.get(row["topic"], {}) for row in rows], total)
+    collected = in_order.select("review_id", "date", "group", "group_key", "rating", "kind", "text", "topic").collect()
+    rows = [row.asDict() | about.get(row["topic"], {}) for row in collected]
+    return ComplaintRows(with_group_names(rows, groups), total)
+
+
+def with_group_names(rows: list[TableRow], groups: Groups) -> list[TableRow]:
+    """Return the rows with each group spelled as in the other sheets. One that they lack is spelled as it first is."""
+    if not groups.keys:
+        return rows
+    names = dict(zip(groups.keys, groups.names, strict=True)) | {None: BLANK_GROUP}
+    for row in rows:
+        if row["group_key"] not in names:
+            names[row["group_key"]] = row["group"].strip()
+    return [row | {"group": names[row["group_key"]]} for row in rows]
 
 
 def as_workbook(tables: Tables, complaints: ComplaintRows) -> bytes:

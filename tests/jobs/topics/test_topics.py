@@ -69,6 +69,7 @@ def test_the_workbook_has_the_answer_and_its_text_stays_text(counted, shops):
     assert sheets["Complaints"].groupby("name")["review_id"].nunique().to_dict() == dict(
         zip(overall["name"], overall["complaints"], strict=True)
     )
+    assert set(sheets["Complaints"]["group"]) == {"North", shops.hostile}
     assert (len(sheets["Themes"]), len(sheets["Trend"]), len(sheets["Alerts"])) == (6, 108, 2)
     cells = [cell for sheet in openpyxl.load_workbook(output / "answer.xlsx") for row in sheet for cell in row]
     assert {cell.data_type for cell in cells if str(cell.value).startswith(shops.hostile)} == {"s"}
