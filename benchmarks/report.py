@@ -21,6 +21,7 @@ from selenium import webdriver
 
 from gicf_core.topics.catalogue import Catalogue, Topic
 from gicf_core.topics.wording import tells
+from gicf_core.units import COLUMNS
 from gicf_jobs.base.outputs import Output
 from gicf_jobs.base.storage import Location
 from gicf_jobs.config import Settings
@@ -57,7 +58,8 @@ def clauses_with_topics(data: Path) -> tuple[pd.DataFrame, Catalogue]:
     kinds = rows["label"].map({"negative": "complaint", "positive": "praise", "neutral": "other"})
     rows["kind"] = kinds.where(rng.random(len(rows)) > 0.03, "request")
     rows["sentence_index"] = rows.groupby("review_id").cumcount()
-    rows = rows.assign(clause_index=0, start_offset=0, review_score=rows["rating"] / 5, model_id="drawn")
+    rows = rows.assign(clause_index=0, start_offset=0, end_offset=0, review_score=rows["rating"] / 5, model_id="drawn")
+    rows = rows[["review_id", *COLUMNS["clause"], "rating", "review_date", "product_id"]]
 
     uses = Counter(re.findall(r"[a-z]{4,}", " ".join(reviews["text"][:2_000]).lower()))
     words = [word for word, _ in uses.most_common() if tells(word)][:TOPICS]

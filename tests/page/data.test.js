@@ -63,15 +63,17 @@ test("no cell is a formula, and a wink stays a wink", () => {
 });
 
 test("reviews that rate higher show no cost", () => {
-  assert.deepEqual(costWords([-0.9, -1.2, -0.6]), { effect: "No cost", range: "rated 0.9 higher" });
-  assert.deepEqual(costWords([0.9, 0.6, 1.2]), { effect: "0.9 stars lower", range: "likely 0.6 to 1.2" });
+  assert.deepEqual(costWords([-0.9, -1.2, -0.6], [1, 5]), { effect: "No cost", range: "rated 0.9 higher" });
+  assert.deepEqual(costWords([0.9, 0.6, 1.2], [1, 5]), { effect: "0.9 stars lower", range: "likely 0.6 to 1.2" });
 });
 
 test("topics that cannot be told apart have no cost, and leave the others theirs", () => {
-  const reviews = Array.from({ length: 60 }, (_, number) => {
-    const topics = [...(number % 2 ? [0, 1] : []), ...(number % 3 ? [] : [3])];
-    return { topics, rating: 5 - (number % 2) - (number % 3 ? 0 : 2) };
-  });
+  const reviews = { ratings: [], starts: [0], topics: [] };
+  for (let number = 0; number < 60; number++) {
+    reviews.topics.push(...(number % 2 ? [0, 1] : []), ...(number % 3 ? [] : [3]));
+    reviews.starts.push(reviews.topics.length);
+    reviews.ratings.push(5 - (number % 2) - (number % 3 ? 0 : 2));
+  }
   const costs = starCosts(reviews, 4);
   assert.deepEqual(costs.slice(0, 3), [null, null, null]);
   assert.ok(Math.abs(costs[3][0] - 2) < 1e-9);

@@ -5,9 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 from pyspark.sql import Column, DataFrame, Row
 from pyspark.sql import functions as F
 
+from gicf_core.arrays import Ints
 from gicf_jobs.inference.groups import BLANK_GROUP, NO_GROUP, group_key, place_in
 from gicf_jobs.inference.quoting import quote_rank
 from gicf_jobs.report.overview import TableOverview
@@ -27,7 +29,9 @@ class HeldReviews:
     texts: list[str]
     """Each review's clauses, one to a line."""
     columns: dict[str, list[Any]]
-    """What `data/reviews.js` reads: lists with an entry for each review, clause, phrase or further group."""
+    """What `data/reviews.js` reads: lists with an entry for each review, phrase or further group."""
+    clause_numbers: Ints
+    """Each clause's kind, then each one's topic, and then the rank, from 0, of each whose kind is not `other`."""
 
     @property
     def count(self) -> int:
@@ -50,7 +54,8 @@ def collect_reviews(clauses: DataFrame, overview: TableOverview, subjects: Subje
     clause = F.struct(
         "place",
         F.translate("text", "\n", " ").alias("text"),
-        (F.col("topic_number") * len(PAGE_KINDS) + kind_number).alias("mark"),
+        kind_number.alias("kind"),
+        "topic_number",
         F.coalesce(rank, F.lit(0)).alias("rank"),
         "phrases",
     )
@@ -65,7 +70,7 @@ def collect_reviews(clauses: DataFrame, overview: TableOverview, subjects: Subje
         overview.group_number().alias("group"),
         overview.band_number().alias("band"),
         F.array_join("clauses.text", "\n").alias("text"),
-        *(F.col(f"clauses.{name}").alias(name) for name in ("mark", "rank", "phrases")),
+        *(F.col(f"clauses.{name}").alias(name) for name in ("kind", "topic_number", "rank", "phrases")),
     ).collect()
     rows.sort(key=lambda row: (row["day"] is None, -(row["day"] or 0), row["review_id"]))
 
@@ -81,12 +86,18 @@ def collect_reviews(clauses: DataFrame, overview: TableOverview, subjects: Subje
         "bands": [row["band"] for row in rows],
         "groups": groups,
         "further_groups": further_groups,
-        "sizes": [len(row["mark"]) for row in rows],
-        "marks": [mark for row in rows for mark in row["mark"]],
-        "ranks": [rank for row in rows for rank in row["rank"]],
+        "sizes": [len(row["kind"]) for row in rows],
         "clauses_by_phrase": clauses_by_phrase,
     }
-    return HeldReviews([row["text"] for row in rows], columns)
+    return HeldReviews([row["text"] for row in rows], columns, _clause_numbers(rows))
+
+
+def _clause_numbers(rows: Sequence[Row]) -> Ints:
+    kinds, topics, ranks = (
+        np.array([number for row in rows for number in row[name]], np.int32)
+        for name in ("kind", "topic_number", "rank")
+    )
+    return np.concatenate([kinds, topics, ranks[kinds > 0] - ranks.min(initial=0)])
 
 
 def _number_groups(rows: Sequence[Row], largest_groups: int) -> tuple[list[int], list[str]]:

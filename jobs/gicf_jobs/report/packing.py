@@ -49,10 +49,10 @@ def pack_texts(texts: Iterable[str]) -> PackedTexts:
     commonest_first = np.argsort(-np.bincount(np.array(tokens, np.int32)), kind="stable")
     new_places = np.argsort(commonest_first).astype(np.int32)
     vocabulary = list(places)
-    return PackedTexts([vocabulary[place] for place in commonest_first], lengths, _as_leb128(new_places[tokens]))
+    return PackedTexts([vocabulary[place] for place in commonest_first], lengths, as_leb128(new_places[tokens]))
 
 
-def _as_leb128(numbers: Ints) -> bytes:
+def as_leb128(numbers: Ints) -> bytes:
     """Return each number as seven bits to a byte, lowest first, with the eighth bit set on all but its last byte."""
     remainders = np.stack([numbers >> (_BITS_PER_BYTE * byte) for byte in range(4)], axis=1)
     is_written = remainders > 0

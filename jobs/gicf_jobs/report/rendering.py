@@ -14,7 +14,7 @@ from gicf_jobs.base.outputs import identity
 from gicf_jobs.base.storage import Location
 from gicf_jobs.report.content import PageContent
 from gicf_jobs.report.linking import link
-from gicf_jobs.report.packing import as_json, compressed, pack_texts
+from gicf_jobs.report.packing import as_json, as_leb128, compressed, pack_texts
 
 FORMAT_VERSION = 1
 REPORT_FILE = "report.html"
@@ -47,6 +47,7 @@ def render(content: PageContent, made_from: str) -> str:
     return environment.from_string(_asset("report.html")).render(
         content=content.about,
         columns=compressed(as_json(content.reviews.columns | columns)),
+        clauses=compressed(as_leb128(content.reviews.clause_numbers)),
         words=compressed(texts.numbers),
         format_version=FORMAT_VERSION,
         made_from=made_from,

@@ -21,7 +21,7 @@ def test_the_page_holds_every_review_whole(shop_report, read_page):
     assert (page["scale"], page["unit"], page["source"]) == ([1, 5], "month", "scores")
     assert [band["rating"] for band in page["bands"]] == [1, 4, 5]
     assert [period["is_over"] for period in page["periods"]] == [True] * 11 + [False]
-    assert shop_report.read_text().count("</script>") == 4
+    assert shop_report.read_text().count("</script>") == 5
 
 
 def test_phrases_mark_clauses_and_leave_out_boilerplate(shop_report, read_page):

@@ -8,8 +8,8 @@ import { html, render } from "./views/preact.js";
 async function open() {
   const embedded = (id) => document.getElementById(id).textContent;
   const content = JSON.parse(embedded("content"));
-  const [columns, words] = await Promise.all([unpack(embedded("columns")), unpack(embedded("words"))]);
-  const table = readReviews(content, JSON.parse(new TextDecoder().decode(columns)), words);
+  const [columns, clauses, words] = await Promise.all(["columns", "clauses", "words"].map(embedded).map(unpack));
+  const table = readReviews(content, JSON.parse(new TextDecoder().decode(columns)), clauses, words);
   document.getElementById("opening").remove();
   render(html`<${App} table=${table} />`, document.getElementById("page"));
 }

@@ -79,8 +79,10 @@ def test_corrections_change_the_next_run(page, gicf, banks, own_copy):
     assert {row["topic"]: row["name"] for row in result["topics"]} == dict(names.drop([merged, deleted])) | {
         renamed: NEW_NAME
     }
-    assert set(after[after["topic"] == kept]["review_id"]) >= union
-    assert set(after[after["topic"] == renamed]["review_id"]) >= set(before[before["topic"] == renamed]["review_id"])
+    # A topic whose examples changed may win a clause. Nothing else takes one from a merged or a renamed topic.
+    for keys in ([kept, merged], [renamed]):
+        still_there = after[after["topic"].isin([keys[0], left, joined, wrong])]
+        assert set(still_there["review_id"]) >= set(before[before["topic"].isin(keys)]["review_id"])
     assert set(after[after["clause"] == moved_quote]["topic"]) == {joined}
     assert wrong not in set(after[after["clause"] == wrong_quote]["topic"])
     assert "# Agreed with support" in (topics / "topics.yaml").read_text()
@@ -125,4 +127,6 @@ def test_labels_typed_in_the_page_verify_the_shares(page, gicf, banks, own_copy)
     with pytest.raises(InputError, match="was edited"):
         gicf("topics", "--scores", banks.folder / "clauses", "--output", topics, "--topics", topics_file)
     page.click("#overview-tab")
-    assert "verified" in page.text("#problems .share")
+    for selector, text in [("#problems .opener", ""), (".opened button", "Correct"), (".opened button", "Not this")]:
+        page.click(selector, text)
+    assert all("verified" in share for share in page.texts("#problems .share")) and page.texts(".opened")

@@ -8,25 +8,31 @@ import { estimateShare, starCosts } from "./statistics.js";
  * `subjects` are all the topics, all the themes or all the phrases, since each one's cost holds the others fixed.
  */
 export function problemRows(selection, subjects) {
+  const { model } = selection;
   const stored = storedFigures(selection);
-  const costs = stored && subjects[0]?.type !== "phrase" ? null : costsInScope(selection, subjects);
+  const hasStoredCosts = stored && !model.isRecounted && subjects[0]?.type !== "phrase";
+  const costs = hasStoredCosts ? null : costsInScope(selection, subjects);
   const rows = selection.narrowed(subjects).map((subject) => {
     const own = stored?.find((row) => row[subject.type] === subject.key);
     const count = selection.count(subject, COMPLAINT);
-    const [share, low, high] = own?.verified_share ?? estimateShare(count, selection.reviewsInScope);
+    // A verified share is what people would label, whichever topic gicf gives a quote. Only regrouping outdates it.
+    const verified = model.regrouped.has(subject.number) ? null : own?.verified_share;
+    const [share, low, high] = verified ?? estimateShare(count, selection.reviewsInScope);
     const cost = costs ? costs[subjects.indexOf(subject)] : (own?.cost ?? null);
-    return { subject, count, share, low, high, isVerified: Boolean(own?.verified_share), cost };
+    return { subject, count, share, low, high, isVerified: Boolean(verified), cost };
   });
   return rows.filter((row) => row.share > 0).sort((a, b) => b.share - a.share);
 }
 
 /** Says whether the star costs rest on the page's sample alone. */
-export const costsAreOfSample = (selection) => selection.table.isSample && !storedFigures(selection);
+export function costsAreOfSample(selection) {
+  return selection.table.isSample && (selection.model.isRecounted || !storedFigures(selection));
+}
 
 /** Returns the figures that `gicf topics` gave for exactly these reviews, or null if it gave none for them. */
-function storedFigures({ model, table, filters, group, terms, isWhole }) {
+function storedFigures({ table, filters, group, terms, isWhole }) {
   const isNarrowed = filters.from || filters.to || filters.rating || terms.length;
-  if (!table.content.topics || model.isRecounted || isNarrowed || !isWhole) return null;
+  if (!table.content.topics || isNarrowed || !isWhole) return null;
   if (group >= table.content.groups.length) return null;
   return table.content.topics.stored.filter((row) => row.group === (filters.group || null));
 }
@@ -38,14 +44,16 @@ function costsInScope({ model, table, scope, filters }, subjects) {
   subjects.forEach((subject, place) => {
     places[subject.number] = place;
   });
-  const { rows, counts } = model.cells;
-  const reviews = [];
-  for (let cell = 0; cell < rows.length && rows[cell] < table.held; cell++) {
-    const row = rows[cell];
-    if (!scope[row] || table.ratings[row] === null) continue;
-    if (row !== rows[cell - 1]) reviews.push({ rating: table.ratings[row], topics: [] });
-    const place = places[model.cells.subjects[cell]];
-    if (place >= 0 && counts[cell * KINDS.length + COMPLAINT]) reviews.at(-1).topics.push(place);
+  const { cells } = model;
+  const reviews = { ratings: [], starts: [0], topics: [] };
+  for (let row = 0; row < table.held; row++) {
+    if (!scope[row] || table.bands[row] < 0) continue;
+    for (let cell = cells.starts[row]; cell < cells.starts[row + 1]; cell++) {
+      const place = places[cells.subjects[cell]];
+      if (place >= 0 && cells.counts[cell * KINDS.length + COMPLAINT]) reviews.topics.push(place);
+    }
+    reviews.ratings.push(table.ratings[row]);
+    reviews.starts.push(reviews.topics.length);
   }
   return starCosts(reviews, subjects.length);
 }

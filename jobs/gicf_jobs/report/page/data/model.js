@@ -1,9 +1,9 @@
-// The table with the user's corrections applied: what each clause is about, and the cells that counts are added from.
+// The table with the user's corrections applied: what each clause is about.
 
-import { ANY, COMPLAINT, clauseText, findReview, KINDS, REQUEST } from "./reviews.js";
+import { makeCells } from "./cells.js";
+import { ANY, COMPLAINT, clauseText, EVERY_REVIEW, findReview, KINDS, REQUEST } from "./reviews.js";
 
-/** The subject that every review has. As a clause's topic it means none. */
-export const EVERY_REVIEW = 0;
+const NO_PHRASES = [];
 
 export class Model {
   /** `corrections` are those of work.js, oldest first. Any that does not fit this report is passed over. */
@@ -11,13 +11,14 @@ export class Model {
     this.table = table;
     this.subjects = listSubjects(table.content);
     this.applied = [];
+    this.regrouped = new Set(); // The topics and themes that gained or lost a whole topic.
     this.clauseTopics = table.clauseTopics.slice();
     // By each topic's number, the topic that it now counts as.
     this.successors = this.subjects.map((subject) => subject.number);
     for (const correction of corrections) {
       if (this.#apply(correction)) this.applied.push(correction);
     }
-    this.clauseTopics = this.clauseTopics.map((topic) => this.successors[topic]);
+    if (this.regrouped.size) this.clauseTopics = this.clauseTopics.map((topic) => this.successors[topic]);
     this.isRecounted = this.applied.some((correction) => correction.type !== "rename");
 
     const ofType = (type) => this.subjects.filter((subject) => subject.type === type);
@@ -28,12 +29,14 @@ export class Model {
     this.problems = this.topics.length ? this.topics : this.phrases.filter((phrase) => phrase.kind === COMPLAINT);
 
     this.clausePhrases = new Map();
+    this.hasPhrase = new Uint8Array(this.clauseTopics.length); // Far quicker to ask than the map.
     this.phrases.forEach((phrase, place) => {
       for (const clause of table.clausesByPhrase[place]) {
-        this.clausePhrases.set(clause, [...(this.clausePhrases.get(clause) ?? []), phrase.number]);
+        this.clausePhrases.set(clause, [...this.phrasesOf(clause), phrase.number]);
+        this.hasPhrase[clause] = 1;
       }
     });
-    this.cells = this.#makeCells();
+    this.cells = makeCells(this);
   }
 
   /** Returns the topic that a key now stands for, or undefined if it is unknown or was deleted. */
@@ -43,22 +46,11 @@ export class Model {
     return number ? this.subjects[number] : undefined;
   }
 
-  /** Calls `visit` with the number of each subject that a clause has. It may be given EVERY_REVIEW more than once. */
-  forEachSubject(clause, visit) {
-    const topic = this.clauseTopics[clause];
-    visit(EVERY_REVIEW);
-    if (topic) {
-      visit(topic);
-      visit(this.subjects[topic].theme);
-    }
-    if (this.table.clauseKinds[clause]) this.clausePhrases.get(clause)?.forEach(visit);
-  }
-
   /** Says whether a clause is about a subject, and of a kind. */
   isAbout(clause, subject, kind) {
     if (kind !== ANY && this.table.clauseKinds[clause] !== kind) return false;
     if (subject.type === "all") return true;
-    if (subject.type === "phrase") return this.clausePhrases.get(clause)?.includes(subject.number) ?? false;
+    if (subject.type === "phrase") return this.phrasesOf(clause).includes(subject.number);
     const topic = this.subjects[this.clauseTopics[clause]];
     return topic === subject || topic.theme === subject.number;
   }
@@ -78,14 +70,24 @@ export class Model {
 
   /** Returns a subject's complaints, requests and praise, the best quote first. */
   bestClauses(subject) {
-    if (subject.type === "all") return this.table.bestClauses;
+    const { bestClauses } = this.table;
+    if (subject.type === "all") return bestClauses;
     if (!this.bestBySubject) {
       this.bestBySubject = this.subjects.map(() => []);
-      for (const clause of this.table.bestClauses) {
-        this.forEachSubject(clause, (number) => number && this.bestBySubject[number].push(clause));
+      for (let place = 0; place < bestClauses.length; place++) {
+        const clause = bestClauses[place];
+        const { number, theme } = this.subjects[this.clauseTopics[clause]];
+        if (number) this.bestBySubject[number].push(clause);
+        if (theme) this.bestBySubject[theme].push(clause);
+        for (const phrase of this.phrasesOf(clause)) this.bestBySubject[phrase].push(clause);
       }
     }
     return this.bestBySubject[subject.number];
+  }
+
+  /** Returns the numbers of the phrases that a clause has. */
+  phrasesOf(clause) {
+    return this.hasPhrase[clause] ? this.clausePhrases.get(clause) : NO_PHRASES;
   }
 
   /** Returns the number of the clause that a move is about, or undefined if this report has no such clause. */
@@ -112,39 +114,9 @@ export class Model {
       this.clauseTopics[clause] = target?.number ?? 0;
     } else {
       this.successors = this.successors.map((number) => (number === topic.number ? (target?.number ?? 0) : number));
+      for (const number of [topic.theme, target?.number, target?.theme]) this.regrouped.add(number);
     }
     return true;
-  }
-
-  /** Returns a cell for each row and subject, with a count for each kind: of 0 or 1 if the row is a held review. */
-  #makeCells() {
-    const { held, clauseStarts, clauseKinds, others } = this.table;
-    const cells = { rows: [], subjects: [], counts: [] };
-    const latestCell = new Int32Array(this.subjects.length).fill(-1);
-    let review;
-    let kind;
-    const count = (subject) => {
-      if (latestCell[subject] < 0 || cells.rows[latestCell[subject]] !== review) {
-        latestCell[subject] = cells.rows.length;
-        cells.rows.push(review);
-        cells.subjects.push(subject);
-        cells.counts.push(1, 0, 0, 0);
-      }
-      cells.counts[latestCell[subject] * KINDS.length + kind] = 1;
-    };
-    for (review = 0; review < held; review++) {
-      for (let clause = clauseStarts[review]; clause < clauseStarts[review + 1]; clause++) {
-        kind = clauseKinds[clause];
-        this.forEachSubject(clause, count);
-      }
-    }
-    others.subject.forEach((subject, place) => {
-      if (subject !== EVERY_REVIEW && !this.successors[subject]) return; // Its topic was deleted.
-      cells.rows.push(held + place);
-      cells.subjects.push(this.successors[subject]);
-      cells.counts.push(others.reviews[place], others.complaint[place], others.request[place], others.praise[place]);
-    });
-    return cells;
   }
 }
 
@@ -163,5 +135,8 @@ function listSubjects(content) {
       kind: KINDS.indexOf(kind),
     })),
   ];
-  return subjects.map((subject, number) => ({ ...subject, number }));
+  // One shape for all, which browsers read faster.
+  return subjects.map(({ type, key, name, description, theme = EVERY_REVIEW, kind }, number) => {
+    return { number, type, key, name, description, theme, kind };
+  });
 }

@@ -1,6 +1,6 @@
 // The one table from which everything is drawn: the reviews that the page holds, and the counts of any others.
 
-import { startsOf } from "./unpacking.js";
+import { readNumbers, startsOf } from "./unpacking.js";
 import { Texts } from "./words.js";
 
 // Kinds are numbered as in subjects.py. No count is of "other" clauses, so in counts its number stands for any kind.
@@ -10,20 +10,25 @@ export const COMPLAINT = 1;
 export const REQUEST = 2;
 export const PRAISE = 3;
 
+/** The subject that every review has. As a clause's topic it means none. */
+export const EVERY_REVIEW = 0;
+
 /**
- * Returns the table, given the page's plain content, its columns (see held_reviews.py) and its words.
+ * Returns the table, given the page's plain content, its columns, its clauses (see held_reviews.py) and its words.
  *
  * Its rows are the `held` reviews, newest first, and then the cells of other_reviews.py. Both have a day, a group and a
  * band of ratings, so one filter serves both.
  */
-export function readReviews(content, columns, words) {
+export function readReviews(content, columns, clauses, words) {
   const others = { subject: [], group: [], band: [], day: [], rating_sum: [], ...columns.others };
   const clauseStarts = startsOf(columns.sizes);
-  const clauseReviews = new Int32Array(columns.marks.length);
+  const clauseCount = clauseStarts.at(-1);
+  const clauseReviews = new Int32Array(clauseCount);
   for (let review = 0; review < columns.ids.length; review++) {
     clauseReviews.fill(review, clauseStarts[review], clauseStarts[review + 1]);
   }
-  const marks = new Uint16Array(columns.marks);
+  const numbers = readNumbers(clauses);
+  const clauseKinds = numbers.subarray(0, clauseCount);
   return {
     content,
     held: columns.ids.length,
@@ -38,23 +43,23 @@ export function readReviews(content, columns, words) {
     others,
     clauseStarts,
     clauseReviews,
-    clauseKinds: marks.map((mark) => mark % KINDS.length),
-    clauseTopics: marks.map((mark) => Math.floor(mark / KINDS.length)),
-    bestClauses: bestFirst(columns.ranks, marks),
+    clauseKinds,
+    clauseTopics: numbers.subarray(clauseCount, 2 * clauseCount),
+    bestClauses: bestFirst(clauseKinds, numbers.subarray(2 * clauseCount)),
     clausesByPhrase: columns.clauses_by_phrase,
   };
 }
 
 /** Returns the numbers of the complaints, requests and praise in order of rank. Of equal ones the newest is first. */
-function bestFirst(ranks, marks) {
-  const byRank = new Map();
-  for (let clause = 0; clause < ranks.length; clause++) {
-    if (marks[clause] % KINDS.length === ANY) continue;
-    if (!byRank.has(ranks[clause])) byRank.set(ranks[clause], []);
-    byRank.get(ranks[clause]).push(clause);
+function bestFirst(kinds, ranks) {
+  const sizes = [];
+  for (let place = 0; place < ranks.length; place++) sizes[ranks[place]] = (sizes[ranks[place]] ?? 0) + 1;
+  const nextPlaces = startsOf(Array.from(sizes, (size) => size ?? 0));
+  const clauses = new Int32Array(ranks.length);
+  for (let clause = 0, ranked = 0; clause < kinds.length; clause++) {
+    if (kinds[clause] !== ANY) clauses[nextPlaces[ranks[ranked++]]++] = clause;
   }
-  const lists = [...byRank.keys()].sort((a, b) => a - b).map((rank) => byRank.get(rank));
-  return new Int32Array([].concat(...lists));
+  return clauses;
 }
 
 /** Returns the row of the review that has this id, or undefined if the page does not hold it. */

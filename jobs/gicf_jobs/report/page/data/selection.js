@@ -5,13 +5,14 @@
 
 import { dayAfter, dayNumber, isDay } from "./days.js";
 import { NO_FILTERS, SIDES } from "./filters.js";
-import { EVERY_REVIEW } from "./model.js";
-import { ANY, clauseText, KINDS } from "./reviews.js";
+import { ANY, COMPLAINT, clauseText, EVERY_REVIEW, KINDS, PRAISE, REQUEST } from "./reviews.js";
 import { parseSearch, searchPattern } from "./words.js";
 
 const MOST_QUOTES_TRIED = 200; // So that a thousand repeats of one sentence are not all read.
 
 export class Selection {
+  #made = new Map();
+
   constructor(model, wanted) {
     this.model = model;
     this.table = model.table;
@@ -39,16 +40,28 @@ export class Selection {
    * Returns a function from a key, a subject and a kind to the count.
    */
   tally(keyOf, keys, scope = this.scope) {
-    const { rows, subjects, counts } = this.model.cells;
+    const { starts, subjects, counts } = this.model.cells;
     const width = this.model.subjects.length;
-    const sums = new Float64Array(keys * width * KINDS.length);
-    for (let cell = 0; cell < rows.length; cell++) {
-      const key = scope[rows[cell]] ? keyOf(rows[cell]) : -1;
+    const sums = new Int32Array(keys * width * KINDS.length);
+    for (let row = 0; row < scope.length; row++) {
+      const key = scope[row] ? keyOf(row) : -1;
       if (!(key >= 0 && key < keys)) continue;
-      const first = (key * width + subjects[cell]) * KINDS.length;
-      for (let kind = 0; kind < KINDS.length; kind++) sums[first + kind] += counts[cell * KINDS.length + kind];
+      for (let cell = starts[row]; cell < starts[row + 1]; cell++) {
+        const sum = (key * width + subjects[cell]) * KINDS.length;
+        const own = cell * KINDS.length;
+        sums[sum + ANY] += counts[own + ANY];
+        sums[sum + COMPLAINT] += counts[own + COMPLAINT];
+        sums[sum + REQUEST] += counts[own + REQUEST];
+        sums[sum + PRAISE] += counts[own + PRAISE];
+      }
     }
     return (key, subject, kind = ANY) => sums[(key * width + subject.number) * KINDS.length + kind];
+  }
+
+  /** Returns what `make` does, which it calls only the first time that this name is asked for. */
+  once(name, make) {
+    if (!this.#made.has(name)) this.#made.set(name, make());
+    return this.#made.get(name);
   }
 
   /** Says whether counts for these days and this group cover the reviews that the page does not hold. */
@@ -68,11 +81,13 @@ export class Selection {
 
   /** Returns the rows of the held reviews that match, the newest first. */
   matches() {
-    const { rows, subjects, counts } = this.model.cells;
+    const { starts, subjects, counts } = this.model.cells;
     const found = [];
-    for (let cell = 0; cell < rows.length && rows[cell] < this.table.held; cell++) {
-      const isMatch = subjects[cell] === this.subject.number && counts[cell * KINDS.length + this.kind];
-      if (isMatch && this.scope[rows[cell]]) found.push(rows[cell]);
+    for (let row = 0; row < this.table.held; row++) {
+      if (!this.scope[row]) continue;
+      for (let cell = starts[row]; cell < starts[row + 1]; cell++) {
+        if (subjects[cell] === this.subject.number && counts[cell * KINDS.length + this.kind]) found.push(row);
+      }
     }
     return found;
   }
@@ -87,10 +102,13 @@ export class Selection {
     const quotes = [];
     const seen = new Set();
     let tried = 0;
-    for (const clause of this.model.bestClauses(subject)) {
-      const review = this.table.clauseReviews[clause];
-      if (!this.scope[review] || this.table.clauseKinds[clause] !== kind || seen.has(review)) continue;
-      if (!accepts(clause)) continue;
+    const best = this.model.bestClauses(subject);
+    const { clauseKinds, clauseReviews } = this.table;
+    for (let place = 0; place < best.length; place++) {
+      const clause = best[place];
+      if (clauseKinds[clause] !== kind) continue;
+      const review = clauseReviews[clause];
+      if (!this.scope[review] || seen.has(review) || !accepts(clause)) continue;
       const text = clauseText(this.table, clause);
       const wording = text.toLowerCase().replace(/[^\p{L}]/gu, "");
       if (!seen.has(wording)) quotes.push({ clause, review, text });

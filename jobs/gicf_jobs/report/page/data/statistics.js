@@ -14,48 +14,59 @@ export function estimateShare(count, total) {
 
 /**
  * Returns each topic's cost in stars as [value, low, high], or null where it cannot be estimated.
- * Each review has its `rating` and the `topics`, numbered from 0, that it complains of.
+ * The reviews have these `ratings`. Each complains of the `topics`, numbered from 0, from its start up to the next one's.
  */
-export function starCosts(reviews, topicCount) {
-  const size = topicCount + 1;
+export function starCosts({ ratings, starts, topics }, topicCount) {
+  const size = topicCount + 1; // The last column is the constant, which every review has.
   const zeros = () => Array.from({ length: size }, () => new Float64Array(size));
-  const rows = reviews.map(({ topics, rating }) => ({ columns: [...topics, topicCount], rating }));
+  const columns = new Int32Array(size);
+
+  /** Puts a review's columns at the start of `columns`, and returns how many they are. */
+  function load(review) {
+    const count = starts[review + 1] - starts[review];
+    for (let place = 0; place < count; place++) columns[place] = topics[starts[review] + place];
+    columns[count] = topicCount;
+    return count + 1;
+  }
+  function addToPairs(matrix, count, amount) {
+    for (let one = 0; one < count; one++) {
+      const row = matrix[columns[one]];
+      for (let other = 0; other < count; other++) row[columns[other]] += amount;
+    }
+  }
+
   const products = zeros();
   const withRating = new Float64Array(size);
-  for (const { columns, rating } of rows) {
-    addToPairs(products, columns, 1);
-    for (const column of columns) withRating[column] += rating;
+  for (let review = 0; review < ratings.length; review++) {
+    const count = load(review);
+    addToPairs(products, count, 1);
+    for (let one = 0; one < count; one++) withRating[columns[one]] += ratings[review];
   }
   const { inverse, isDistinct } = invert(products);
-  const effects = inverse.map((row) => dot(row, withRating));
+  const effects = Float64Array.from(inverse, (row) => dot(row, withRating));
 
   const scatter = zeros();
-  for (const { columns, rating } of rows) {
+  for (let review = 0; review < ratings.length; review++) {
+    const count = load(review);
     let leverage = 0;
-    let residual = rating;
-    for (const column of columns) {
-      residual -= effects[column];
-      for (const other of columns) leverage += inverse[column][other];
+    let residual = ratings[review];
+    for (let one = 0; one < count; one++) {
+      residual -= effects[columns[one]];
+      for (let other = 0; other < count; other++) leverage += inverse[columns[one]][columns[other]];
     }
-    addToPairs(scatter, columns, (residual / (1 - Math.min(leverage, MOST_LEVERAGE))) ** 2);
+    addToPairs(scatter, count, (residual / (1 - Math.min(leverage, MOST_LEVERAGE))) ** 2);
   }
 
   return Array.from({ length: topicCount }, (_, topic) => {
-    const smallerSide = Math.min(products[topic][topic], rows.length - products[topic][topic]);
+    const smallerSide = Math.min(products[topic][topic], ratings.length - products[topic][topic]);
     if (!isDistinct[topic] || smallerSide < FEWEST_COST_REVIEWS) return null;
     const variance = dot(
       inverse[topic],
-      scatter.map((row) => dot(row, inverse[topic])),
+      Float64Array.from(scatter, (row) => dot(row, inverse[topic])),
     );
     const margin = studentQuantile(smallerSide - 1) * Math.sqrt(Math.max(variance, 0));
     return [-effects[topic], -effects[topic] - margin, -effects[topic] + margin];
   });
-}
-
-function addToPairs(matrix, columns, amount) {
-  for (const column of columns) {
-    for (const other of columns) matrix[column][other] += amount;
-  }
 }
 
 function dot(one, other) {

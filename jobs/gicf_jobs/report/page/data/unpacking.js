@@ -14,20 +14,20 @@ export async function unpack(text) {
   return new Uint8Array(await new Response(stream).arrayBuffer());
 }
 
-/** Returns the `count` numbers that the bytes hold as unsigned LEB128. */
-export function readNumbers(bytes, count) {
-  const numbers = new Int32Array(count);
-  let place = 0;
-  for (let index = 0; index < count; index++) {
+/** Returns the numbers that the bytes hold as unsigned LEB128. */
+export function readNumbers(bytes) {
+  const numbers = new Int32Array(bytes.length);
+  let count = 0;
+  for (let place = 0; place < bytes.length; count++) {
     let number = 0;
     let shift = 0;
     while (bytes[place] >= 128) {
       number |= (bytes[place++] - 128) << shift;
       shift += 7;
     }
-    numbers[index] = number | (bytes[place++] << shift);
+    numbers[count] = number | (bytes[place++] << shift);
   }
-  return numbers;
+  return numbers.subarray(0, count);
 }
 
 /** Returns where each of several runs begins, given their lengths, and last where they all end. */

@@ -51,10 +51,11 @@ export function ratingName(rating, scale) {
 }
 
 /** Returns a star cost's `effect` and `range` in words. A cost is never signed, so it cannot be read the wrong way. */
-export function costWords([cost, low, high]) {
+export function costWords([cost, low, high], [worst, best]) {
   const stars = (value) => Math.abs(value).toFixed(1);
   if (low > 0) return { effect: `${stars(cost)} stars lower`, range: `likely ${stars(low)} to ${stars(high)}` };
   if (high < 0) return { effect: "No cost", range: `rated ${stars(cost)} higher` };
+  if (high - low > best - worst) return { effect: "Unclear", range: "too few reviews" };
   return { effect: "Unclear", range: `${stars(high)} lower to ${stars(low)} higher` };
 }
 

@@ -40,7 +40,7 @@ export class Texts {
   constructor(vocabulary, lengths, bytes) {
     this.vocabulary = vocabulary;
     this.starts = startsOf(lengths);
-    this.tokens = readNumbers(bytes, this.starts.at(-1));
+    this.tokens = readNumbers(bytes);
   }
 
   /** Returns a review's clauses. */

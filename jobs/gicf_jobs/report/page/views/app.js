@@ -25,7 +25,7 @@ export function App({ table }) {
   const model = useMemo(() => new Model(table, work.corrections), [work.corrections]);
   const selection = useMemo(() => new Selection(model, address.filters), [model, JSON.stringify(address.filters)]);
   const view = editing || address.view === "reviews" ? address.view : "overview";
-  useFocusKeeper(view, work);
+  useFocusKeeper(view, work, latest);
 
   useEffect(() => {
     const takeOtherTabsWork = () => setWork(loadWork(table));
@@ -63,6 +63,7 @@ export function App({ table }) {
   // While hidden, the overview stays as it was, so that Back finds each opened problem and the focus where they were.
   const overview = useRef(null);
   if (view === "overview") overview.current = html`<${PageContext.Provider} value=${page}><${Overview} /><//>`;
+  const close = () => setLatest(null);
   const isFiltered = view === "overview" || view === "reviews";
   return html`
     <${PageContext.Provider} value=${page}>
@@ -74,7 +75,7 @@ export function App({ table }) {
         <div key="overview" class="view" id="overview-view" hidden=${view !== "overview"}>${overview.current}</div>
         ${view !== "overview" && html`<div key=${view} class="view" id="${view}-view"><${OTHER_VIEWS[view]} /></div>`}
         <div key="latest" class="latest" role="status">
-          ${latest && isFiltered && html`<${LatestCorrection} page=${page} correction=${latest} />`}
+          ${latest && isFiltered && html`<${LatestCorrection} page=${page} correction=${latest} close=${close} />`}
         </div>
       </main>
     <//>
@@ -132,10 +133,11 @@ function Masthead({ page, view }) {
   `;
 }
 
-function LatestCorrection({ page, correction }) {
+function LatestCorrection({ page, correction, close }) {
   return html`
     <span>${describeCorrection(page.model, correction)}</span>
     <button type="button" onClick=${() => page.changeWork(withoutCorrection(page.work, correction))}>Undo</button>
     <a href=${page.linkTo("save")}>Save</a>
+    <button type="button" aria-label="Close this message" onClick=${close}>×</button>
   `;
 }

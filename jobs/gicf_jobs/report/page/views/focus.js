@@ -8,7 +8,8 @@ export function focusOn(element, options) {
   element.focus(options);
 }
 
-export function useFocusKeeper(view, work) {
+/** `causes` are the values whose change may remove what has the focus. */
+export function useFocusKeeper(view, ...causes) {
   const focused = useRef([]); // The last element to have the focus, and then its ancestors.
   const left = useRef(null); // The link by which the overview was left.
   const shownView = useRef(view);
@@ -39,5 +40,5 @@ export function useFocusKeeper(view, work) {
   useLayoutEffect(() => {
     const survivor = focused.current.find((element) => element.isConnected);
     if (survivor && document.activeElement === document.body) focusOn(survivor, { preventScroll: true });
-  }, [work]);
+  }, causes);
 }

@@ -9,7 +9,9 @@ const COMPARED = { problems: 10, groups: 6 };
 const NAMED_PROBLEMS = 3;
 
 /** Returns the largest groups that have reviews in scope, most first, each with a `count` of any subject and kind. */
-function groupsOf(selection) {
+const groupsOf = (selection) => selection.once("groups", () => countGroups(selection));
+
+function countGroups(selection) {
   const { table, everything } = selection;
   const { groups: names, wholly_counted_groups: whollyCounted } = table.content;
   const size = table.isSample && selection.isWhole ? whollyCounted : names.length;
@@ -89,7 +91,7 @@ export function GroupList() {
   const kind = selection.kind || subject.kind || COMPLAINT;
   const shareOf = (group) => group.count(subject, kind) / group.reviews;
   const sizes = { reviews: (group) => group.reviews, highest: shareOf, lowest: (group) => -shareOf(group) };
-  const groups = groupsOf(selection).sort((a, b) => sizes[order](b) - sizes[order](a));
+  const groups = [...groupsOf(selection)].sort((a, b) => sizes[order](b) - sizes[order](a));
 
   function draw(group) {
     const more = { group: group.name };

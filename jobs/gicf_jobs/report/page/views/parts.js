@@ -31,7 +31,7 @@ export function Count({ count, subject, kind, more, children }) {
  * there is no button, at least `printed` items are shown.
  */
 export function Paged({ items, draw, first, empty, printed = 0 }) {
-  const [asked, setAsked] = useState(first);
+  const [asked, setAsked] = useState(0);
   const isPrinting = useIsPrinting(printed > 0);
   const list = useRef(null);
   const firstAdded = useRef(null);
@@ -40,7 +40,7 @@ export function Paged({ items, draw, first, empty, printed = 0 }) {
     if (added) focusOn(added);
   }, [asked]);
 
-  const most = isPrinting ? Math.max(asked, printed) : asked;
+  const most = Math.max(asked, first, isPrinting ? printed : 0);
   const isCounted = Array.isArray(items);
   const known = isCounted ? items : items(most + 1);
   if (!known.length) return empty ? html`<p class="note">${empty}</p>` : null;

@@ -35,7 +35,7 @@ export function InOwnWords({ kind }) {
   };
   const total = selection.count(subject, kind);
   const isOfPhrase = subject.type === "phrase";
-  const hasNoPhrase = (clause) => !phrases.length || isOfPhrase || !model.clausePhrases.has(clause);
+  const hasNoPhrase = (clause) => !phrases.length || isOfPhrase || !model.hasPhrase[clause];
   const hasOthers = phrases.length > 0 && !isOfPhrase && selection.quotes(subject, kind, 1, hasNoPhrase).length > 0;
   const note = html`
     <${Count} count=${total} subject=${subject} kind=${kind} />
@@ -67,10 +67,12 @@ export function AgainstRating({ kind }) {
   }
   const side = kind === COMPLAINT ? "high" : "low";
   const isOnSide = (row) => content.bands[table.bands[row]]?.side === SIDES[side];
-  const count = selection.tally((row) => (isOnSide(row) ? 0 : -1), 1);
-  const reviews = count(0, everything);
+  const byBand = selection.once("bands", () => selection.tally((row) => table.bands[row], content.bands.length));
+  const count = (...about) =>
+    content.bands.reduce((sum, band, place) => sum + (band.side === SIDES[side] ? byBand(place, ...about) : 0), 0);
+  const reviews = count(everything);
   if (!reviews) return null;
-  const found = count(0, subject, kind);
+  const found = count(subject, kind);
   const more = { rating: filters.rating || side };
   const note = html`
     In <${Count} count=${found} subject=${subject} kind=${kind} more=${more} />,

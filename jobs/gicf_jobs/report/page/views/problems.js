@@ -4,10 +4,10 @@ import { problemsFile } from "../data/exports.js";
 import { costsAreOfSample, problemRows } from "../data/figures.js";
 import { onSubject } from "../data/filters.js";
 import { COMPLAINT, REQUEST } from "../data/reviews.js";
-import { costWords, counted, percent, subjectName } from "../data/wording.js";
+import { costWords, counted, percent, subjectName, whole } from "../data/wording.js";
 import { TopicCorrector } from "./correcting.js";
 import { Card, Count, Export, Paged, SampleNote, Toggle } from "./parts.js";
-import { html, useMemo, usePage, useState } from "./preact.js";
+import { html, usePage, useState } from "./preact.js";
 import { Quotes } from "./quotes.js";
 import { Sparkline, Trend } from "./trend.js";
 
@@ -24,11 +24,13 @@ function useOpenProblems() {
 
 export function Problems({ trend }) {
   const { content, model, selection } = usePage();
-  const rows = useMemo(() => problemRows(selection, model.problems), [selection]);
+  const rows = selection.once("problems", () => problemRows(selection, model.problems));
   const stateOf = useOpenProblems();
   const draw = (row) =>
     html`<${Problem} key=${row.subject.number} row=${row} largest=${rows[0].share} trend=${trend}
       state=${stateOf(row.subject)} />`;
+  // A problem that is open stays in view, even if a filter or a correction moves it down.
+  const lastOpen = rows.findLastIndex((row) => stateOf(row.subject)[0]);
   const file = () => problemsFile(selection, model.problems, "topics.csv");
   const legend = `${aboutShares(rows, selection)} ${content.scale ? aboutCosts(selection) : ""}`;
   const title = model.topics.length ? "Top problems" : "What the complaints mention";
@@ -39,7 +41,7 @@ export function Problems({ trend }) {
     <${Card} id="problems" title=${title}>
       <${SampleNote} />
       ${rows.length > 0 && html`<${ColumnHeadings} trend=${trend} />`}
-      <${Paged} items=${rows} draw=${draw} first=${10} empty=${empty} />
+      <${Paged} items=${rows} draw=${draw} first=${Math.max(10, lastOpen + 1)} empty=${empty} />
       ${rows.length > 0 && html`<${Export} make=${file} what="problems" />`}
       ${rows.length > 0 && html`<p class="note legend">${legend}</p>`}
     <//>
@@ -52,11 +54,11 @@ function aboutShares(rows, { model, reviewsInScope }) {
     return `${shares} With no topics, this lists wording that is unusually common in complaints.`;
   if (rows.some((row) => row.isVerified)) {
     const verified = "Your labels corrected the verified shares, which include requests.";
-    return `${shares} ${verified} Their ranges cover gicf’s errors too. Counts stay gicf’s.`;
+    return `${shares} ${verified} Their ranges cover gicf’s errors too. The reviews “found” are those in which gicf saw the problem.`;
   }
   const hasVerified = model.table.content.topics.stored.some((row) => row.verified_share);
   const remedy = hasVerified
-    ? "Verified shares are shown when nothing but a group is chosen or changed."
+    ? "Verified shares are shown when nothing but a group is chosen."
     : "Label the sample to cover those.";
   return `${shares} The ranges cover sampling alone, not gicf’s errors in assigning topics. ${remedy}`;
 }
@@ -70,7 +72,7 @@ function aboutCosts(selection) {
 
 export function Themes({ trend }) {
   const { model, selection } = usePage();
-  const rows = useMemo(() => problemRows(selection, model.themes), [selection]);
+  const rows = selection.once("themes", () => problemRows(selection, model.themes));
   const stateOf = useOpenProblems();
   if (!rows.length) return null;
   const draw = (row) => html`
@@ -91,7 +93,7 @@ export function Themes({ trend }) {
 
 function ThemesTopics({ theme, largest, trend, stateOf }) {
   const { model, selection } = usePage();
-  const rows = useMemo(() => problemRows(selection, model.topics), [selection]);
+  const rows = selection.once("problems", () => problemRows(selection, model.problems));
   const draw = (row) =>
     html`<${Problem} key=${row.subject.number} row=${row} largest=${largest} trend=${trend}
       state=${stateOf(row.subject)} />`;
@@ -112,11 +114,11 @@ function ColumnHeadings({ trend }) {
 
 /** One topic, theme or phrase. It opens onto its `children`, or else onto its details. */
 function Problem({ row, largest, trend, state, children }) {
-  const { model, selection } = usePage();
+  const { content, model, selection } = usePage();
   const { subject, count, share, isVerified } = row;
   const members = model.topics.filter((topic) => topic.theme === subject.number);
   const [quote] = members.length ? [] : selection.quotes(subject, COMPLAINT, 1);
-  const cost = row.cost && costWords(row.cost);
+  const cost = row.cost && costWords(row.cost, content.scale);
   return html`
     <li class="problem">
       <div class="row">
@@ -126,7 +128,9 @@ function Problem({ row, largest, trend, state, children }) {
         </div>
         <div class="share">
           <strong>${percent(share)}</strong>${isVerified && html` <small>verified</small>`}${" "}
-          <${Count} count=${count} subject=${subject} kind=${COMPLAINT} />
+          <${Count} count=${count} subject=${subject} kind=${COMPLAINT}>
+            ${isVerified ? `${whole(count)} found` : counted(count, "review")}
+          <//>
           <div class="bar"><div style=${{ width: `${(100 * share) / largest}%` }}></div></div>
         </div>
         <${Sparkline} trend=${trend} subject=${subject} />
