@@ -81,13 +81,13 @@ def test_only_labels_that_are_a_random_sample_of_the_table_may_correct_it():
     def fair(labelled, gone=(), all_reviews=1_000):
         return fair_sample(drawn, 1_000, set(labelled), set(gone), all_reviews)
 
-    assert fair(drawn) == (drawn, 0)
+    assert fair(drawn) == (drawn, 0, True)
     assert fair(drawn[:50] + drawn[120:130]).review_ids == drawn[:50]
     assert len(fair(set(drawn) - {"3", "70"}).review_ids) == 198
     assert not fair(drawn[::2]).is_usable
     assert fair(drawn, all_reviews=1_250).later_share == pytest.approx(0.2)
     assert not fair(drawn, all_reviews=3_000).is_usable
-    assert fair(drawn[:150], gone=drawn[150:]) == (drawn[:150], 0.25)
+    assert fair(drawn[:150], gone=drawn[150:]) == (drawn[:150], 0.25, True)
 
 
 def test_a_correction_does_not_trust_what_gicf_learned_from_the_labels_themselves():
