@@ -106,7 +106,7 @@ topics:
   ];
   const saved = correctedTopicsFile({ text, mark: "# mark ", file_identity: "new" }, corrections);
   assert.deepEqual(globalThis.libraries.yaml.parseDocument(saved, { schema: "failsafe" }).toJS().topics, [
-    { name: "a: #b\x9b", id: "no" },
+    { name: "a: #b\x9b", id: "no", defining_name: "no" },
     {
       name: "fees",
       examples: [],

@@ -7,6 +7,8 @@ import { COMPLAINT, clausesOf, REQUEST } from "./reviews.js";
 import { trendOf } from "./trend.js";
 import { describeFilters, sampleNote } from "./wording.js";
 
+const CORRECTED = "With corrections that were made in the report.";
+
 /** Returns a row for each matching review, with the topics that it complains of or asks about. */
 export function reviewsFile(selection) {
   const { model, table } = selection;
@@ -27,9 +29,8 @@ export function reviewsFile(selection) {
       ...(by ? [table.groupNames[table.groups[review]]] : []),
     ];
   });
-  if (!table.isSample) return { name: "reviews.csv", content: asCsv([heading, ...rows]) };
-  const note = sampleNote(selection, rows.length);
-  return { name: "reviews-sample.csv", content: asCsv([[...heading, "note"], ...rows.map((row) => [...row, note])]) };
+  const notes = [table.isSample && sampleNote(selection, rows.length), model.applied.length > 0 && CORRECTED];
+  return fileWithNotes(table.isSample ? "reviews-sample.csv" : "reviews.csv", heading, rows, notes);
 }
 
 /** Returns the figures of topics, themes or phrases, in the columns and signs of `summary/`. */
@@ -44,7 +45,7 @@ export function problemsFile(selection, subjects, name) {
     ...[count, selection.count(subject, REQUEST), selection.reviewsInScope, share, low, high, isVerified],
     ...(cost ?? [null, null, null]),
   ]);
-  const remark = costsAreOfSample(selection) && selection.isWhole ? " Star costs rest on a random sample." : "";
+  const remark = costsAreOfSample(selection) && selection.isWhole && "Star costs rest on a random sample.";
   return figuresFile(selection, name, heading, rows, remark);
 }
 
@@ -61,16 +62,39 @@ export function trendFile(selection) {
   return figuresFile(selection, "trend.csv", heading, rows);
 }
 
+/** Returns the alerts. Each keeps the figures that gicf gave it, so one of a merged topic names that in `rose_as`. */
 export function alertsFile(selection) {
-  const columns = ["topic", "group", "since", "until", "ongoing", "rise_complaints", "rise_reviews", "usual_share"];
-  const rows = alertsOf(selection).map((alert) => [alert.subject.name, ...columns.map((name) => alert[name])]);
-  return { name: "alerts.csv", content: asCsv([["name", ...columns], ...rows]) };
+  const { model, filters, terms } = selection;
+  const columns = ["group", "since", "until", "ongoing", "rise_complaints", "rise_reviews", "usual_share"];
+  const rows = alertsOf(selection).map(({ subject, ...alert }) => [
+    ...[subject.name, subject.key, ...columns.map((name) => alert[name])],
+    alert.topic === subject.key ? null : alert.name,
+  ]);
+  const isNarrowed = filters.from || filters.to || filters.group || filters.rating || terms.length > 0;
+  return fileWithNotes("alerts.csv", ["name", "topic", ...columns, "rose_as"], rows, [
+    filtersNote(selection),
+    isNarrowed && "Each alert’s figures cover its own days and group, at any rating and wording.",
+    model.isRecounted && "The figures are without the corrections that were made in the report.",
+  ]);
 }
 
-/** Adds a column that says which reviews the figures are of, since a file travels without its page. */
-function figuresFile(selection, name, heading, rows, remark = "") {
+function figuresFile(selection, name, heading, rows, remark) {
+  return fileWithNotes(name, heading, rows, [
+    filtersNote(selection),
+    !selection.isWhole && "Counted in a random sample.",
+    remark,
+    selection.model.applied.length > 0 && CORRECTED,
+  ]);
+}
+
+function filtersNote(selection) {
   const filters = describeFilters(selection).map((filter) => filter.text);
-  const sample = selection.isWhole ? "" : " Counted in a random sample.";
-  const note = `${filters.join(", ") || "All reviews"}.${sample}${remark}`;
-  return { name, content: asCsv([[...heading, "note"], ...rows.map((row) => [...row, note])]) };
+  return `${filters.join(", ") || "All reviews"}.`;
+}
+
+/** Adds a column with those of the notes that are text, if any is, since a file travels without its page. */
+function fileWithNotes(name, heading, rows, notes) {
+  const note = notes.filter(Boolean).join(" ");
+  const table = note ? [[...heading, "note"], ...rows.map((row) => [...row, note])] : [heading, ...rows];
+  return { name, content: asCsv(table) };
 }

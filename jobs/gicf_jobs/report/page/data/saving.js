@@ -4,7 +4,7 @@ import { asCsv } from "./csv.js";
 import { clauseText } from "./reviews.js";
 import { correctedTopicsFile } from "./topics_file.js";
 import { fromBase64 } from "./unpacking.js";
-import { allLabels } from "./work.js";
+import { allLabels, ownLabels } from "./work.js";
 
 /** Returns the `files` to save, each with its `name` and `content`, and the `command` to run on them. */
 export function filesToSave(model, work) {
@@ -17,7 +17,7 @@ export function filesToSave(model, work) {
     content: fromBase64(editing.weights),
   };
   const topics = named("topics", "yaml", correctedTopicsFile(editing, corrections, weights?.name));
-  const labels = work.labels.length ? named("labels", "csv", labelsFile(model, work)) : null;
+  const labels = ownLabels(model, work).length ? named("labels", "csv", labelsFile(model, work)) : null;
   const options = `--topics ~/Downloads/${topics.name}${labels ? ` --labels ~/Downloads/${labels.name}` : ""}`;
   return {
     files: [topics, labels, weights].filter(Boolean),

@@ -67,6 +67,8 @@ export class Selection {
   /** Says whether counts for these days and this group cover the reviews that the page does not hold. */
   canCount({ from, to }, group) {
     const { isSample, content } = this.table;
+    // Their counts do not say which reviews have two topics, so they cannot follow a merge or a deletion.
+    if (isSample && this.model.regrouped.size) return false;
     const hasCountedDays = (!from || content.edges.includes(from)) && (!to || content.edges.includes(dayAfter(to)));
     return !isSample || (!this.terms.length && hasCountedDays && group < content.wholly_counted_groups);
   }

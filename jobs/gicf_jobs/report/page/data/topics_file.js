@@ -29,8 +29,11 @@ class TopicsFile {
   rename({ topic: key, name }) {
     const topic = this.#find(key);
     if (!topic) return;
-    if (!topic.get("id")) topic.set("id", this.#text(key)); // Its old name was its key, which must stay.
     const old = topic.get("name", true);
+    // A new name must move no clause. See `wording` in gicf_core/topics/catalogue.py.
+    const isDefinedByName = !(topic.get("defining_name") || (topic.get("id") && this.#has(topic, "examples")));
+    if (!topic.get("id")) topic.set("id", this.#text(key)); // Its old name was its key, which must stay.
+    if (isDefinedByName) topic.set("defining_name", this.#text(old.value));
     topic.set("name", Object.assign(this.#text(name), { comment: old?.comment }));
   }
 
@@ -52,7 +55,7 @@ class TopicsFile {
     const target = this.#find(targetKey);
     if (topic) {
       this.#remove(topic, ["examples", "always"], text);
-      this.#list(topic, "counter_examples").add(this.#text(text));
+      for (const part of this.#parts(topic)) this.#list(part, "counter_examples").add(this.#text(text));
     }
     if (target) {
       this.#remove(target, ["examples", "always", "counter_examples"], text);
@@ -87,11 +90,23 @@ class TopicsFile {
 
   /** Takes a text out of these lists of a topic, and of the topics that were merged into it. */
   #remove(topic, names, text) {
-    for (const name of names.filter((each) => topic.get(each))) {
-      const list = this.#list(topic, name);
-      list.items = list.items.filter((item) => item.value !== text);
+    for (const part of this.#parts(topic)) {
+      for (const name of names.filter((each) => part.get(each))) {
+        const list = this.#list(part, name);
+        list.items = list.items.filter((item) => item.value !== text);
+      }
     }
-    for (const part of topic.get("merged")?.items ?? []) this.#remove(part, names, text);
+  }
+
+  /** Returns a topic, and each one that was merged into it. */
+  #parts(topic) {
+    return [topic, ...(topic.get("merged")?.items ?? []).flatMap((part) => this.#parts(part))];
+  }
+
+  /** Says whether one of a topic's lists holds any text. */
+  #has(topic, name) {
+    const written = topic.get(name);
+    return isSeq(written) ? written.items.some((item) => item.value) : Boolean(written);
   }
 
   #text(value) {

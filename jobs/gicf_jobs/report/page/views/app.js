@@ -4,7 +4,7 @@ import { readAddress, writeAddress } from "../data/filters.js";
 import { Model } from "../data/model.js";
 import { Selection } from "../data/selection.js";
 import { counted, daysName, describeFilters, whole } from "../data/wording.js";
-import { allLabels, keepWork, loadWork, withCorrection, withoutCorrection } from "../data/work.js";
+import { allLabels, isWorkOfSameFile, keepWork, loadWork, withCorrection, withoutCorrection } from "../data/work.js";
 import { ActiveFilters, Controls } from "./controls.js";
 import { useFocusKeeper } from "./focus.js";
 import { Labelling } from "./labelling.js";
@@ -28,7 +28,7 @@ export function App({ table }) {
   useFocusKeeper(view, work, latest);
 
   useEffect(() => {
-    const takeOtherTabsWork = () => setWork(loadWork(table));
+    const takeOtherTabsWork = () => isWorkOfSameFile(editing) && setWork(loadWork(table));
     addEventListener("storage", takeOtherTabsWork);
     return () => removeEventListener("storage", takeOtherTabsWork);
   }, []);

@@ -186,10 +186,10 @@ function Caveats() {
   const unknown = `This report has no such ${selection.ignored.join(" or ")} as the address names, so that is left out.`;
   const sampled =
     `The page holds ${whole(table.held)} of the ${counted(content.reviews, "review")}. ` +
-    "A search, days of your own and small groups are counted in that sample alone.";
-  const corrected =
-    `Counts include your corrections${table.isSample ? ", roughly: a merged topic may count a review twice" : ""}. ` +
-    `The next run also applies them to similar ${content.piece}s.`;
+    (model.regrouped.size
+      ? "Since you merged or deleted a topic, everything is counted in that sample alone until the next run."
+      : "A search, days of your own and small groups are counted in that sample alone.");
+  const corrected = `Counts include your corrections. The next run also applies them to similar ${content.piece}s.`;
   return html`
     ${selection.ignored.length > 0 && html`<p class="warning">${unknown}</p>`}
     ${!selection.isWhole && html`<p class="warning">${sampled}</p>`}

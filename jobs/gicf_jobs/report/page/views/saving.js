@@ -3,7 +3,7 @@
 import { clauseText } from "../data/reviews.js";
 import { filesToSave } from "../data/saving.js";
 import { counted } from "../data/wording.js";
-import { asSaved, withoutCorrection } from "../data/work.js";
+import { asSaved, ownLabels, withoutCorrection } from "../data/work.js";
 import { Card, download } from "./parts.js";
 import { html, useMemo, usePage, useState } from "./preact.js";
 
@@ -22,7 +22,7 @@ export function describeCorrection(model, correction) {
 
 export function Saving() {
   const { model, work, changeWork } = usePage();
-  const labelled = work.labels.length;
+  const labelled = ownLabels(model, work).length;
   const hasWork = model.applied.length > 0 || labelled > 0;
   const { files, command } = useMemo(() => filesToSave(model, work), [work]);
   const [savedCommand, setSavedCommand] = useState(null);
@@ -72,8 +72,8 @@ function Command({ files, command }) {
     <pre id="command">${command}</pre>
     ${navigator.clipboard && html`<button type="button" onClick=${copy}>${isCopied ? "Copied" : "Copy"}</button>`}
     <p class="note">
-      Change ~/Downloads if your browser saves elsewhere. It may ask before it saves a second file. You can also add the
-      same --topics and --labels to your usual gicf run.
+      Change ~/Downloads if your browser saves elsewhere. It may ask before it saves a second file. After this,
+      your usual gicf run goes on from your corrections.
     </p>
   `;
 }
