@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -27,13 +27,14 @@ class Readings(NamedTuple):
     leaning: Floats
     request: Floats
     reservation: Floats
+    opinion: Floats
 
 
 class ContextWeights(NamedTuple):
     """How a sentence's logit is moved by its review. `Head.context` stores these in this order."""
 
     attention: float
-    """How strongly its attention scales its own logit."""
+    """How strongly its attention scales its own logit, in a head with no opinion layer."""
     neighbour: float
     """The share of a neighbour's logit that it gains."""
     contrast: float
@@ -42,6 +43,12 @@ class ContextWeights(NamedTuple):
     """The share that it gains of the mean logit of the rest of the review."""
     sureness: float
     """How quickly these gains fade as its own logit grows."""
+
+
+CONTEXT_WEIGHTS = ContextWeights(attention=0.6, neighbour=0.15, contrast=-0.5, others=0.3, sureness=0.5)
+"""Those of a new model. They are fixed, because ratings would teach every sentence its review's score."""
+CONTEXT_WITH_OPINION_LAYER = CONTEXT_WEIGHTS._replace(neighbour=0.05, contrast=-0.3)
+"""A flattened fact is easily swayed, so its neighbours count for less. Chosen on the tuning reviews."""
 
 
 class VerdictWeights(NamedTuple):
@@ -72,13 +79,13 @@ class Head:
     theta: Floats
     """The GICF layer, which gives the logit."""
     attention: Floats | None = None
-    """How much a sentence tells of its review's rating. It stresses opinions, and flattens facts."""
+    """How much a sentence tells of its review's rating. With no opinion layer, it also flattens facts."""
     leaning: Floats | None = None
     """What a sentence adds to the verdict, beyond its own logit."""
     request: Floats | None = None
     """Above zero for a sentence that asks for something."""
     reservation: Floats | None = None
-    """How like a mild complaint a sentence is. It counts only amid praise."""
+    """How like a mild complaint a sentence is. It counts only amid praise. Only models of format 2 have one."""
     context: Floats | None = None
     """See `ContextWeights`."""
     pooling: Floats | None = None
@@ -87,6 +94,8 @@ class Head:
     """The hashes of the words and pairs of words that count in the verdict."""
     word_weights: Floats | None = None
     """The weight of each of those."""
+    opinion: Floats | None = None
+    """The logit of a sentence's holding an opinion at all. That chance scales its logit, which flattens facts."""
 
     @classmethod
     def from_bytes(cls, content: bytes) -> Head:
@@ -103,6 +112,11 @@ class Head:
         """The number of features in a vector."""
         return len(self.theta) - 1
 
+    def with_context(self) -> Head:
+        """This head, set to score each sentence in the context of its review."""
+        weights = CONTEXT_WEIGHTS if self.opinion is None else CONTEXT_WITH_OPINION_LAYER
+        return replace(self, context=np.array(weights))
+
     def logits(self, vectors: Floats) -> Floats:
         """What the GICF layer alone gives for each vector."""
         return apply_layer(self.theta, vectors)
@@ -110,15 +124,26 @@ class Head:
     def read(self, vectors: Floats) -> Readings:
         """Apply every layer to the vectors. Scoring needs nothing else from them."""
         absent = np.zeros(len(vectors))
-        layers = (self.theta, self.attention, self.leaning, self.request, self.reservation)
+        layers = (self.theta, self.attention, self.leaning, self.request, self.reservation, self.opinion)
         return Readings(*(absent if layer is None else apply_layer(layer, vectors) for layer in layers))
 
     def scores(self, vectors: Floats) -> Floats:
         """The score of each sentence, taken alone."""
         if self.context is None:
             return sigmoid(self.logits(vectors))
-        read = self.read(vectors)
-        return sigmoid(read.logit * _stress(read, ContextWeights(*self.context)))
+        return self.scores_alone(self.read(vectors))
+
+    def scores_alone(self, read: Readings) -> Floats:
+        """As `scores`, from the sentences' readings."""
+        return sigmoid(read.logit * self._stress(read))
+
+    def _stress(self, read: Readings) -> Floats:
+        """The factor on each item's logit, which is low for a plain fact."""
+        if self.opinion is not None:
+            return sigmoid(read.opinion)
+        weight = 0 if self.context is None else ContextWeights(*self.context).attention
+        stress: Floats = np.exp(weight * np.clip(read.attention, -MOST_ATTENTION, MOST_ATTENTION))
+        return stress
 
     def scores_in_context(
         self, read: Readings, sizes: Ints, is_contrast: NDArray[np.bool_], counts: Ints | None = None
@@ -132,7 +157,7 @@ class Head:
         if self.context is None or not len(read.logit):
             return sigmoid(read.logit)
         weights = ContextWeights(*self.context)
-        stress = _stress(read, weights)
+        stress = self._stress(read)
         own = read.logit * stress
         rest = _rest_of_review(own, sizes, counts)
         if self.reservation is not None:
@@ -159,12 +184,6 @@ class Head:
         opinions = pooling.logit_gain * read.logit + read.leaning
         logits: Floats = group_means(weights * opinions, sizes) / group_means(weights, sizes) + pooling.intercept
         return logits
-
-
-def _stress(read: Readings, weights: ContextWeights) -> Floats:
-    """The factor by which each item's attention scales its logit."""
-    stress: Floats = np.exp(weights.attention * np.clip(read.attention, -MOST_ATTENTION, MOST_ATTENTION))
-    return stress
 
 
 def _rest_of_review(logits: Floats, sizes: Ints, counts: Ints | None) -> Floats:

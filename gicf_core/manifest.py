@@ -8,7 +8,7 @@ from typing import Any
 from gicf_core.encoders import CONFIG_FILE, Files
 from gicf_core.errors import InputError
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MANIFEST_FILE = "model.json"
 HEAD_FILE = "head.safetensors"
 _MANIFEST_KEYS = {

@@ -4,27 +4,27 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
-from gicf_core import verdict
+from gicf_core import turns, verdict
 from gicf_core.arrays import Floats, Ints, positions_within, starts_of
 from gicf_core.encoders import Encoder, Files, Precision, Runtime, check_precision, load_encoder, read_config
 from gicf_core.errors import InputError
 from gicf_core.head import Head, Readings
 from gicf_core.languages import ENGLISH_ENCODER
 from gicf_core.manifest import HEAD_FILE, MANIFEST_FILE, digest, read_manifest, write_manifest
+from gicf_core.neutral import classify
 from gicf_core.requests import matches
 from gicf_core.rules import rules_tag
 from gicf_core.scoring import ScoredBatch
-from gicf_core.text.clauses import without_connectives
-from gicf_core.text.columns import Sentences, Texts, given_texts
+from gicf_core.text.clauses import Clauses, cut_apart, without_connectives
+from gicf_core.text.columns import Sentences, Texts, as_column, given_texts
 from gicf_core.text.splitting import Splitter
-from gicf_core.units import Unit, check_unit
+from gicf_core.units import KINDS, Unit, check_unit
 
 STARTER = "starter"
 """The name of the model that is shipped with gicf."""
@@ -50,7 +50,9 @@ class SentimentModel:
         self.precision: Precision = precision or self.manifest["precision"]
         check_precision(files, self.precision)
         self._runtime = Runtime(self.precision, device, threads)
-        self.model_id = digest(files[MANIFEST_FILE] + self.precision.encode() + rules_tag())[:MODEL_ID_CHARS]
+        # The starter is built on each machine, so the recipe and not the result identifies it.
+        identity = self.manifest["recipe"].encode() if "recipe" in self.manifest else files[MANIFEST_FILE]
+        self.model_id = digest(identity + self.precision.encode() + rules_tag())[:MODEL_ID_CHARS]
         self.neutral_band: float = self.manifest["neutral_band"]
         self.splitter = Splitter(self.manifest["splitter"])
         self.head = Head.from_bytes(files[HEAD_FILE])
@@ -69,9 +71,10 @@ class SentimentModel:
             files = {file.name: file.read_bytes() for file in folder.iterdir() if file.is_file()}
             return cls(files, precision, device)
         if path == STARTER:
-            from gicf_core.starter import load_starter
+            from gicf_core.starter.building import load_starter
 
-            return cls(load_starter().files, precision, device)
+            of_device: Precision | None = None if device == "cpu" else "float32"  # int8 runs on CPUs only.
+            return cls(load_starter().files, precision or of_device, device)
         raise InputError(f"{path} is not a model folder: it has no {MANIFEST_FILE}.")
 
     def __reduce__(self) -> tuple[type[SentimentModel], tuple[Files, Precision, str]]:
@@ -157,6 +160,23 @@ class SentimentModel:
         readings[:, is_part] = self.read(without_connectives(clauses.filter(is_part)))
         return Readings(*readings)
 
+    @property
+    def finds_turns(self) -> bool:
+        """Whether the model cuts clauses by their scores, beyond the rules."""
+        return "turn" in self._cues
+
+    def cut_at_turns(self, clauses: Clauses, read: Readings) -> Clauses:
+        """Cut clauses that have been read where their opinion turns. The result's `counts` are for each of them."""
+
+        def clear_kinds(parts: list[str]) -> Ints:
+            texts = without_connectives(as_column([part.strip() for part in parts]))
+            of_parts = self.read(texts)
+            return self.kinds(of_parts, texts, self.head.scores_alone(of_parts), turns.CLEAR_BAND)
+
+        doubtful = np.flatnonzero(np.abs(self.head.scores_alone(read) - 0.5) < turns.ONE_SIDED_BAND)
+        find = partial(turns.find_turns, pattern=self._cues["turn"], clear_kinds=clear_kinds)
+        return cut_apart(clauses, self.splitter.markup, doubtful, find)
+
     def in_context(self, read: Readings, texts: pa.Array, sizes: Ints, counts: Ints | None = None) -> Floats:
         """The score of each sentence or clause, swayed by the rest of its review.
 
@@ -177,12 +197,12 @@ class SentimentModel:
             return self.head.review_scores(self.in_context(read, texts, sizes), sizes)
         return verdict.verdicts(self.head, read, texts, sizes)
 
-    def requests(self, read: Readings, texts: pa.Array) -> NDArray[np.bool_]:
-        """Whether each text asks for something, by the head's request layer or by the model's cue patterns."""
+    def kinds(self, read: Readings, texts: pa.Array, scores: Floats, band: float) -> Ints:
+        """Each text's index into KINDS: a request if the head's layer or a cue says so, or else by its score."""
         is_request = read.request > 0
         if "request" in self._cues:
             is_request |= matches(texts, self._cues["request"])
-        return is_request
+        return np.where(is_request, KINDS.index("request"), classify(scores, band))
 
 
 def _chunks(texts: pa.Array, size: int) -> list[pa.Array]:

@@ -43,6 +43,11 @@ def describe(sentences: Sequence[str], scores: Floats, weights: Floats) -> dict[
     }
 
 
+def blank() -> dict[str, Any]:
+    """The profile of a model with no corpus of its own: an even spread of scores, and no subject that is unfamiliar."""
+    return {"score_histogram": [1 / SCORE_BINS] * SCORE_BINS, "common_words": "", "common_word_share": 0}
+
+
 def count_familiar(profile: Mapping[str, Any], sentences: Iterable[str]) -> tuple[int, int]:
     """How many of the words are common in the training text, and how many words there are."""
     return _count_among(set(profile["common_words"].split()), sentences)

@@ -1,4 +1,7 @@
-"""Requests, such as "please add a dark mode". Cue patterns make the labels, and a layer learns what they miss."""
+"""Requests, for a model with no starter: cue patterns, and a layer that learns from examples what those miss.
+
+A request asks for something new, as in "please add a dark mode". Asking for a repair is a complaint.
+"""
 
 import numpy as np
 import pyarrow.compute as pc
@@ -15,11 +18,8 @@ CUES = "|".join(read_lines("request_cues")).format(
 )
 """Matches the usual wordings of a request. RE2 syntax, to be matched in any case. A model keeps its own copy."""
 
-# No record says what these two were chosen on; `benchmarks/opinions.py` measures their effect.
-INVERSE_PENALTY = 0.001
-"""Scikit-learn's C. A strong penalty makes the layer learn what cued sentences mean, and not the cues' own words."""
-LOGIT_THRESHOLD = 1.5
-"""The logit above which a sentence is a request. It is above 0 because the fit takes requests to be half of all."""
+INVERSE_PENALTY = 0.01
+"""Scikit-learn's C. A round number; not tuned."""
 
 
 def matches(texts: Texts, pattern: str) -> NDArray[np.bool_]:
@@ -28,24 +28,8 @@ def matches(texts: Texts, pattern: str) -> NDArray[np.bool_]:
     return np.asarray(found.to_numpy(zero_copy_only=False), dtype=bool)
 
 
-def example_requests() -> list[str]:
-    """Return model-written requests, so that a corpus with few of its own still teaches the layer."""
-    return read_lines("example_requests")
-
-
-def fit_requests(vectors: Floats, cued: NDArray[np.bool_], examples: Floats) -> Floats:
-    """Fit a layer (weights, then an intercept) whose logit is positive for a request.
-
-    `cued` says which of the corpus's `vectors` matched `CUES`, and `examples` are the vectors of known requests.
-    """
-    is_request = np.concatenate([cued, np.ones(len(examples), dtype=bool)])
-    layer = fit_cued(np.vstack([vectors, examples]), is_request)
-    layer[-1] -= LOGIT_THRESHOLD
-    return layer
-
-
-def fit_cued(vectors: Floats, cued: NDArray[np.bool_]) -> Floats:
-    """Fit a logistic layer (weights, then an intercept) to rule-made labels, with the two classes weighted equally.
+def fit_requests(vectors: Floats, is_request: NDArray[np.bool_]) -> Floats:
+    """Fit a logistic layer (weights, then an intercept) whose logit is positive for a request.
 
     It is fitted on standardised vectors, and then rescaled to apply to the vectors as they are.
     """
@@ -53,7 +37,7 @@ def fit_cued(vectors: Floats, cued: NDArray[np.bool_]) -> Floats:
 
     centre = vectors.mean(axis=0)
     spread = vectors.std(axis=0) + 1e-6
-    regression = LogisticRegression(C=INVERSE_PENALTY, class_weight="balanced", max_iter=300)
-    regression.fit((vectors - centre) / spread, cued)
+    regression = LogisticRegression(C=INVERSE_PENALTY, max_iter=300)
+    regression.fit((vectors - centre) / spread, is_request)
     weights = regression.coef_[0] / spread
     return np.append(weights, regression.intercept_[0] - centre @ weights)

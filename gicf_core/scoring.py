@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -10,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from gicf_core.arrays import Floats, Ints, positions_within, starts_of
+from gicf_core.arrays import Floats, Ints, group_sums, positions_within, starts_of
 from gicf_core.fields import Fields
 from gicf_core.head import Readings
 from gicf_core.neutral import LABELS, classify
@@ -94,8 +95,21 @@ class ScoredBatch:
         }
 
     @cached_property
+    def _read_clauses(self) -> tuple[Clauses, Readings]:
+        """The clauses and their readings. Rules make the sure cuts, and the model then cuts where an opinion turns."""
+        model = self._model
+        by_rules = split_clauses(self._sentences, model.splitter.markup)
+        readings = model.read_clauses(by_rules.texts, by_rules.counts, self._readings)
+        if not model.finds_turns:
+            return by_rules, readings
+        finer = model.cut_at_turns(by_rules, readings)
+        per_sentence = group_sums(finer.counts.astype(float), by_rules.counts).astype(np.int64)
+        return replace(finer, counts=per_sentence), model.read_clauses(finer.texts, finer.counts, readings)
+
+    @property
     def _clauses(self) -> Clauses:
-        return split_clauses(self._sentences, self._model.splitter.markup)
+        clauses, _readings = self._read_clauses
+        return clauses
 
     @property
     def _clauses_per_review(self) -> Ints:
@@ -104,12 +118,12 @@ class ScoredBatch:
     @cached_property
     def _clause_columns(self) -> Columns:
         model = self._model
-        texts = self._clauses.texts
-        per_sentence = self._clauses.counts
-        readings = model.read_clauses(texts, per_sentence, self._readings)
+        clauses, readings = self._read_clauses
+        texts = clauses.texts
+        per_sentence = clauses.counts
         scores = model.in_context(readings, texts, self._clauses_per_review, per_sentence)
         scores[np.repeat(self._is_non_answer, per_sentence)] = NEUTRAL_SCORE
-        kinds = np.where(model.requests(readings, texts), KINDS.index("request"), classify(scores, model.neutral_band))
+        kinds = model.kinds(readings, texts, scores, model.neutral_band)
         return {
             "sentence_index": np.repeat(positions_within(self._sentences_per_review), per_sentence),
             "clause_index": positions_within(per_sentence),

@@ -4,16 +4,18 @@ import math
 import re
 import unicodedata
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 from itertools import pairwise
 
 from tokenizers import Tokenizer
 
 from gicf_core.encoders import Files, read_config
+from gicf_core.encoders.hashtags import HASHTAG, split_hashtag
 
 TOKENIZER_FILE = "tokenizer.json"
 MULTILINGUAL_PIECES = 100_000
 """A tokenizer this large is taken to serve many languages. A round number; not tuned."""
+REMEMBERED_HASHTAGS = 10_000
 
 _EMOJI = re.compile("[\u2600-\u27bf\u2b50\U0001f300-\U0001f3fa\U0001f400-\U0001faff]")
 # Their Unicode names, "pouting face" and "heavy black heart", say something else.
@@ -36,9 +38,13 @@ class Wordpieces:
         self._lead = special.index(0) + len(self._bare(self._prefix.strip()))
         self._tail = special[::-1].index(0)
         self._readable = cache(self._name_if_unknown)
+        self._splits_hashtags = config.get("splits_hashtags", False)
+        self._hashtag_words = lru_cache(REMEMBERED_HASHTAGS)(lambda letters: split_hashtag(letters, self._bare))
 
     def windows(self, sentences: Sequence[str]) -> list[list[list[int]]]:
         """Each sentence's ids, cut where needed into windows that all carry the prefix."""
+        if self._splits_hashtags:
+            sentences = [HASHTAG.sub(self._readable_hashtag, sentence) for sentence in sentences]
         texts = [self._prefix + _EMOJI.sub(self._readable_emoji, sentence) for sentence in sentences]
         # A tokenizer that adds no special tokens gives nothing for an empty sentence.
         return [self._cut(encoding.ids or [0]) for encoding in self._tokenizer.encode_batch_fast(texts)]
@@ -58,6 +64,9 @@ class Wordpieces:
     def _bare(self, text: str) -> list[int]:
         """The ids of a text, with no special tokens."""
         return list(self._tokenizer.encode(text, add_special_tokens=False).ids)
+
+    def _readable_hashtag(self, found: re.Match[str]) -> str:
+        return f"#{self._hashtag_words(found[1])}"
 
     def _readable_emoji(self, found: re.Match[str]) -> str:
         return self._readable(found[0])

@@ -1,36 +1,46 @@
-"""The starter model: a shipped head on the default encoder, for reviews that are too few to train on.
+"""The starters: for each default encoder, a change to its top layers and a head on the result.
 
-scripts/train_starter.py writes the two files beside this one.
+The English one is the model `starter`. A model that is trained on a default encoder begins from that encoder's
+starter. scripts/train_starter.py writes the folders beside this file. This module imports nothing heavy.
 """
 
-import json
+import hashlib
+from dataclasses import dataclass
 from importlib import resources
 
-from safetensors.torch import save
+from gicf_core.languages import ENGLISH_ENCODER, MULTILINGUAL_ENCODER
 
-from gicf_core.encoders import CONFIG_FILE, WEIGHTS_FILE, Files, read_config
-from gicf_core.head import Head
-from gicf_core.manifest import HEAD_FILE
-from gicf_core.model import SentimentModel, assemble
-from gicf_core.networks.hub import load_pretrained
-from gicf_core.networks.hub_files import Pooling
-
-DESCRIPTION_FILE = "description.json"
-
-
-def load_starter() -> SentimentModel:
-    """Put the shipped head on its encoder, which is downloaded on first use."""
-    folder = resources.files(__name__)
-    description = json.loads((folder / DESCRIPTION_FILE).read_bytes())
-    chosen = description.pop("encoder")
-    encoder = _encoder_files(chosen["name"], chosen["layers"], chosen["pooling"], chosen["prefix"])
-    return assemble(encoder, Head.from_bytes((folder / HEAD_FILE).read_bytes()), description)
+ADAPTER_FILE = "adapter.safetensors"
+HEAD_FILE = "head.safetensors"
+NEUTRAL_BAND = 0.2
+"""The band of a model that begins from a starter. Chosen on the tuning sentences."""
+TERMS = (
+    "It learned from public reviews for which we know of no licence for commercial use (see docs/starter.md). If those "
+    "terms do not suit you, train on rated reviews of your own with --set encoder.starter=false."
+)
 
 
-def _encoder_files(name: str, layers: int, pooling: Pooling, prefix: str) -> Files:
-    transformer, files = load_pretrained(name, layers, pooling, prefix)
-    weights = {key: weight.contiguous() for key, weight in transformer.state_dict().items()}
-    # The revision is pinned in the code. Naming it here too would change the `model_id` that stored tables hold.
-    config = read_config(files)
-    config.pop("revision", None)
-    return {**files, CONFIG_FILE: json.dumps(config).encode(), WEIGHTS_FILE: save(weights)}
+@dataclass(frozen=True)
+class Starter:
+    """One default encoder's starter."""
+
+    name: str
+    """Its folder, and what a tuned encoder's description calls it."""
+    encoder: str
+    layers: int
+    """How many of the encoder's first layers it uses."""
+
+    def read(self, file_name: str) -> bytes:
+        """The content of one of its files."""
+        return (resources.files(__name__) / self.name / file_name).read_bytes()
+
+    def digest(self) -> str:
+        """A hash that changes when the starter is trained again."""
+        return hashlib.sha256(self.read(ADAPTER_FILE) + self.read(HEAD_FILE)).hexdigest()
+
+
+ENGLISH = Starter("english", ENGLISH_ENCODER, layers=10)
+"""The last two of this encoder's 12 layers cost a sixth of the time and add no accuracy."""
+MULTILINGUAL = Starter("multilingual", MULTILINGUAL_ENCODER, layers=12)
+STARTERS = {starter.encoder: starter for starter in (ENGLISH, MULTILINGUAL)}
+"""By their encoders' names."""

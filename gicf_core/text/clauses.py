@@ -4,7 +4,7 @@
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import islice, pairwise
 
@@ -17,7 +17,7 @@ from gicf_core.text.clause_rules import CONCESSION, CONTRAST, MAY_HAVE_CUT, OPEN
 from gicf_core.text.columns import Sentences, Span, take_or_replace
 from gicf_core.text.markup import Markup
 
-__all__ = ["CONCESSION", "CONTRAST", "Clauses", "find_cuts", "split_clauses", "without_connectives"]
+__all__ = ["CONCESSION", "CONTRAST", "Clauses", "cut_apart", "find_cuts", "split_clauses", "without_connectives"]
 
 _LEADING_CONNECTIVE = r"(?i)^(?:but|and|although|even though|though|however,?|while|yet|despite) "
 
@@ -34,6 +34,13 @@ def split_clauses(sentences: Sentences, markup: Markup) -> Clauses:
     """Cut sentences into clauses. Most hold nothing that could start a clause, and are passed over inside Arrow."""
     may_have_cut = pc.match_substring_regex(sentences.texts, MAY_HAVE_CUT, ignore_case=True)
     candidates = np.flatnonzero(may_have_cut.to_numpy(zero_copy_only=False))
+    return cut_apart(sentences, markup, candidates, find_cuts)
+
+
+def cut_apart(
+    sentences: Sentences, markup: Markup, candidates: Ints, find: Callable[[Sequence[str]], list[list[int]]]
+) -> Clauses:
+    """Cut the sentences at the indices `candidates` where `find` says, which is given their text without markup."""
     review_of_sentence = np.repeat(np.arange(len(sentences.sizes)), sentences.sizes)
     originals = _original_texts(sentences, candidates, review_of_sentence[candidates])
     masked_texts = [markup.mask(original) for original in originals]
@@ -41,7 +48,7 @@ def split_clauses(sentences: Sentences, markup: Markup) -> Clauses:
     clause_counts = np.ones(len(review_of_sentence), dtype=np.int64)
     spans: list[Span] = []  # The clauses of the sentences that are cut, with offsets in their sentence.
     for index, original, masked, cuts in zip(
-        candidates.tolist(), originals, masked_texts, find_cuts(masked_texts), strict=True
+        candidates.tolist(), originals, masked_texts, find(masked_texts), strict=True
     ):
         if cuts:
             clause_counts[index] = len(cuts) + 1

@@ -177,7 +177,13 @@ def _next_piece(
                 position = following
                 continue
 
-        if kind & _STOP and not ends_piece and _surely_opens_sentence(text, mark_end, following, end, kinds, doubtful):
+        # After a stop, a lower-case word or a number may go on with a sentence that began with a capital.
+        needs_capital = not is_clean or not kinds[text[start]] & _LOWER
+        if (
+            kind & _STOP
+            and not ends_piece
+            and _surely_opens_sentence(text, mark_end, following, end, kinds, doubtful, needs_capital)
+        ):
             ends_piece = _surely_ends_sentence(text, start, position, mark_end, following == mark_end, kinds, doubtful)
         if ends_piece or following == end:
             return mark_end, following, is_clean and has_words
@@ -251,7 +257,9 @@ def _follows_title(text: Ints, start: int, mark: int, kinds: Ints, titles: Ints)
 
 
 @compiled
-def _surely_opens_sentence(text: Ints, mark_end: int, following: int, end: int, kinds: Ints, doubtful: Ints) -> bool:
+def _surely_opens_sentence(
+    text: Ints, mark_end: int, following: int, end: int, kinds: Ints, doubtful: Ints, needs_capital: bool
+) -> bool:
     """Whether the text at `following` can only be the start of a sentence, if the mark before it ends one.
 
     A word must follow, since stray punctuation joins the sentence before. Next to a quote, or with no space before
@@ -265,6 +273,8 @@ def _surely_opens_sentence(text: Ints, mark_end: int, following: int, end: int, 
     if kind & _OPENER:
         kind_after_opener, _ = _read_character(text, after, end, kinds)
         return kind_after_opener & (_UPPER | _DIGIT) != 0
+    if needs_capital:
+        return kind & _UPPER != 0
     after_quote = text[mark_end - 1] >= _FIRST_NON_ASCII or kinds[text[mark_end - 1]] & _CLOSER != 0
     return kind & (_UPPER | _DIGIT if after_quote else _ALPHANUMERIC) != 0
 

@@ -12,12 +12,14 @@ import numpy as np
 import pyarrow as pa
 
 from gicf_core.arrays import Ints
+from gicf_core.text.capitals import CapitalRules
 from gicf_core.text.characters import CLOSERS, EMOJI, LINE_ENDS, OPENERS, SPACELESS_STOPS, STOPS
 from gicf_core.text.columns import Sentences, Span, Texts, as_column, take_or_replace, utf8_of
 from gicf_core.text.informal import InformalRules
 from gicf_core.text.markup import Markup
 from gicf_core.text.pieces import Pieces
 from gicf_core.text.reading import as_read
+from gicf_core.text.trailers import Trailers
 from gicf_core.text.word_lists import read_words
 
 # It opens with one character class, which lets the regex engine skip ordinary text quickly.
@@ -50,6 +52,8 @@ def english_word_lists() -> dict[str, list[str]]:
         "numbered": read_words("before_numbers"),
         "unfinished": read_words("unfinished_line_ends"),
         "continuing": read_words("continuing_line_starts"),
+        "last_words": read_words("last_words"),
+        "trailers": read_words("trailers"),
     }
 
 
@@ -62,6 +66,9 @@ class Splitter:
         self._informal = InformalRules(self.words) if has_informal_lists else None
         self._candidate = _INFORMAL_CANDIDATE if has_informal_lists else _CANDIDATE
         self.markup = Markup(informal=has_informal_lists)
+        has_later_lists = "trailers" in self.words  # Models have had these since format 3.
+        self._capitals = CapitalRules(self.words) if has_later_lists else None
+        self._trailers = Trailers(self.words["trailers"], self.words["unfinished"]) if has_later_lists else None
         self._titles = frozenset(self.words["titles"])
         self._abbreviations = self._titles | frozenset(self.words["abbreviations"])
         self._starters = frozenset(self.words["starters"])
@@ -73,15 +80,22 @@ class Splitter:
     def split_all(self, reviews: Texts) -> Sentences:
         """Split many reviews. The result is what `split` gives for each, several times sooner.
 
-        The quick scan cuts them into pieces. Most pieces are one sentence, and only the others go through `split`.
+        The quick scan cuts them into pieces. Most pieces are one sentence, and only the others meet the full rules.
         """
+        originals = as_column(reviews)
+        reviews = self._trailers.strip_all(originals) if self._trailers else originals
         content, offsets = utf8_of(reviews)
         pieces = self._cut_into_pieces(content, offsets)
         texts_and_gaps = pieces.texts_and_gaps(content, offsets[-1])
 
         unsettled = np.flatnonzero(pieces.settled == 0)
         sentence_counts = np.ones(len(pieces.settled), dtype=np.int64)
-        spans_by_piece = [self.split(text) for text in texts_and_gaps.take(2 * unsettled).to_pylist()]
+        unsettled_texts = texts_and_gaps.take(2 * unsettled).to_pylist()
+        needed_reviews, places = np.unique(pieces.reviews[unsettled], return_inverse=True)
+        wholes = reviews.take(needed_reviews).to_pylist()
+        spans_by_piece = [
+            self._split_piece(text, wholes[place]) for text, place in zip(unsettled_texts, places.tolist(), strict=True)
+        ]
         sentence_counts[unsettled] = [len(spans) for spans in spans_by_piece]
         spans = [span for piece_spans in spans_by_piece for span in piece_spans]
 
@@ -95,7 +109,7 @@ class Splitter:
         ends[has_span] = piece_starts + [end for _, end, _ in spans]
         texts = take_or_replace(texts_and_gaps, 2 * piece_of_sentence, has_span, [text for _, _, text in spans])
         sizes = np.bincount(pieces.reviews[piece_of_sentence], minlength=len(offsets) - 1)
-        return Sentences(sizes, starts, ends, texts, as_column(reviews))
+        return Sentences(sizes, starts, ends, texts, originals)
 
     def _cut_into_pieces(self, content: Ints, offsets: Ints) -> Pieces:
         """Run the quick scan over the reviews' bytes, unless there are too few to repay loading it."""
@@ -108,11 +122,16 @@ class Splitter:
 
     def split(self, text: str) -> list[Span]:
         """Split one review by the full rules, and return each sentence's start, end and cleaned text."""
+        review = self._trailers.strip(text) if self._trailers else text
+        return self._split_piece(review, review)
+
+    def _split_piece(self, text: str, review: str) -> list[Span]:
+        """As `split`, for a piece of a review. The whole `review` shows whether its writer uses capitals."""
         masked = self.markup.mask(text)
         bounds: list[tuple[int, int]] = []
         start = len(masked) - len(masked.lstrip())
         for candidate in self._candidate.finditer(masked, start):
-            if self._ends_sentence(masked, start, candidate):
+            if self._ends_sentence(masked, start, candidate) and not self._goes_on(masked, start, candidate, review):
                 self._add_sentences(bounds, masked, start, candidate.start("gap"))
                 start = candidate.end()
         self._add_sentences(bounds, masked, start, len(masked))
@@ -161,6 +180,16 @@ class Splitter:
         if mark.rstrip(CLOSERS) != ".":  # An ellipsis.
             return self._is_typical_first_word(next_word)
         return self._full_stop_ends_sentence(before, last_chunk, next_word, is_glued)
+
+    def _goes_on(self, masked: str, start: int, candidate: re.Match[str], review: str) -> bool:
+        """Whether a sentence with a capital goes on after all, because no capital follows this stop."""
+        has_more_on_line = candidate["gap"] and not _LINE_END.search(candidate[0]) and candidate.end() < len(masked)
+        if not self._capitals or not has_more_on_line or masked[start].islower():
+            return False
+        before = masked[max(start, candidate.start() - _LOOK_BACK_CHARS) : candidate.start()]
+        mark = masked[candidate.start() : candidate.start("gap")]
+        after = masked[candidate.end() : candidate.end() + _LOOK_BACK_CHARS]
+        return mark[0] not in SPACELESS_STOPS and self._capitals.goes_on(review, before, mark, after)
 
     def _full_stop_ends_sentence(self, before: str, last_chunk: str, next_word: str, is_glued: bool) -> bool:
         """Whether a single dot is a full stop, and not part of a title, list number, address, abbreviation or initial.

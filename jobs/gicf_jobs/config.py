@@ -16,12 +16,11 @@ from pydantic import Field, PositiveFloat, PositiveInt, ValidationError, model_v
 
 from gicf_core.errors import InputError
 from gicf_core.languages import ENGLISH_ENCODER, MULTILINGUAL_ENCODER, is_mixed
+from gicf_core.starter import STARTERS, Starter
 from gicf_jobs.base.section import Section
 from gicf_jobs.sources.settings import InputSettings
 from gicf_jobs.spark.session import SparkSettings
 
-ENGLISH_ENCODER_LAYERS = 10
-"""Of the default encoder's 12. The last two cost a sixth of the time and add no accuracy."""
 _OPEN_MAPS = ("input.options.", "spark.conf.")
 """Any key may follow these prefixes, since it is passed on to Spark."""
 
@@ -50,11 +49,19 @@ class EncoderSettings(Section):
     """Keep only the first layers. Default: 10 of the default encoder, all of any other."""
     tune_layers: int = Field(0, ge=0)
     """How many of the top layers the pretrain job tunes on review labels."""
+    starter: bool = True
+    """Begin from the starter of a default encoder. Off, the model owes nothing to the starter's training reviews."""
 
     @property
     def kept_layers(self) -> int | None:
         """How many of the encoder's layers are used; None for all."""
-        return self.layers or (ENGLISH_ENCODER_LAYERS if self.name == ENGLISH_ENCODER else None)
+        return self.layers or (STARTERS[self.name].layers if self.name in STARTERS else None)
+
+    def chosen_starter(self) -> Starter | None:
+        """The starter to begin from. It fits only a default encoder that no other setting changes."""
+        starter = STARTERS.get(self.name) if self.starter else None
+        is_changed = self.tune_layers or self.pooling or self.prefix is not None
+        return starter if starter and self.kept_layers == starter.layers and not is_changed else None
 
     def for_languages(self, shares: dict[str, float]) -> Self:
         """These settings, with the multilingual encoder if none was named and the corpus is not all English."""
@@ -119,7 +126,7 @@ class NeutralSettings(Section):
     """Three ways to choose which scores count as neutral. At most one may be set."""
 
     band: float | None = Field(None, ge=0, lt=0.5)
-    """A score within this of 0.5 is neutral. Default: wide enough for plain statements of fact."""
+    """A score within this of 0.5 is neutral. Default: the one that tells plain facts from opinions."""
     coverage: float | None = Field(None, gt=0, le=1)
     """Set the band so that this share of the validation sentences is positive or negative."""
     sentences: str | None = None

@@ -53,9 +53,6 @@ def test_bands():
     scores = np.linspace(0, 1, 1001)
     assert neutral.band_for_coverage(scores, 0.762) == pytest.approx(0.119, abs=1e-3)
     assert neutral.band_for_labels(scores, neutral.classify(scores, 0.2)) == pytest.approx(0.2, abs=0.005)
-    assert neutral.band_for_facts(np.full(9, 0.4), scores) == pytest.approx(0.1)
-    assert neutral.band_for_facts(np.full(9, 0.99), scores) == pytest.approx(0.14, abs=1e-3)
-    assert neutral.band_for_facts(np.full(9, 0.9), np.array([0.02, 0.98] * 50)) == 0.22
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,8 @@
-"""Context, clauses, kinds and verdicts, on a stored model of format 2."""
+"""Context, clauses, kinds and verdicts, on stored models."""
 
 import json
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -20,6 +21,7 @@ from gicf_core.text.splitting import Splitter
 from gicf_core.units import COLUMNS
 from gicf_core.verdict import fit_attention, fit_words, word_logits
 
+STORED = Path(__file__).parents[1] / "stored"
 PIECES = [
     "The screen is great",
     "it is awful",
@@ -40,22 +42,30 @@ def model(opinion_model):
     return SentimentModel.load(opinion_model, precision="float32")
 
 
+@pytest.fixture(scope="module")
+def turning_model():
+    """It has an opinion layer, and cuts clauses where an opinion turns."""
+    return SentimentModel.load(STORED / "format3" / "model")
+
+
 def in_context(logits, turns=()):
-    read = Readings(np.array(logits, dtype=float), *np.zeros((4, len(logits))))
+    read = Readings(np.array(logits, dtype=float), *np.zeros((5, len(logits))))
     return IN_CONTEXT.scores_in_context(read, np.array([len(logits)]), np.isin(np.arange(len(logits)), turns))
 
 
 @pytest.mark.parametrize(("others", "lowered"), [([2, 2], True), ([-2, -2], False), ([], False)])
 def test_a_reservation_counts_only_amid_praise(others, lowered):
     logits, head = np.array([0.2, *others]), replace(IN_CONTEXT, reservation=np.zeros(1))
-    read = Readings(logits, *np.zeros((3, len(logits))), reservation=np.eye(len(logits))[0])
+    read = Readings(logits, *np.zeros((3, len(logits))), np.eye(len(logits))[0], np.zeros(len(logits)))
     score = head.scores_in_context(read, np.array([len(logits)]), np.zeros(len(logits), dtype=bool))[0]
     assert score < in_context(logits)[0] - 0.1 if lowered else score == in_context(logits)[0]
 
 
 @pytest.mark.parametrize("unit", COLUMNS)
-def test_a_stored_model_keeps_its_rows(model, opinion_model, unit):
-    stored = json.loads((opinion_model.parent / "rows.json").read_text())
+@pytest.mark.parametrize("version", ["format2", "format3"])
+def test_a_stored_model_keeps_its_rows(version, unit):
+    model = SentimentModel.load(STORED / version / "model", precision="float32")
+    stored = json.loads((STORED / version / "rows.json").read_text())
     rows = model.score_reviews(stored["reviews"], unit).to_pylist()
     assert rows == [pytest.approx(row, abs=1e-4) for row in stored[unit]]
     assert model.score_reviews([], unit).schema == model.score_reviews(["Fine"], unit).schema
@@ -63,7 +73,8 @@ def test_a_stored_model_keeps_its_rows(model, opinion_model, unit):
 
 @settings(max_examples=30)
 @given(st.lists(st.lists(st.sampled_from(PIECES), max_size=8).map("".join), max_size=4), st.sampled_from([*COLUMNS]))
-def test_a_review_scores_the_same_alone_and_in_any_batch(model, reviews, unit):
+def test_a_review_scores_the_same_alone_and_in_any_batch(turning_model, reviews, unit):
+    model = turning_model
     alone = [
         row | {"review_index": index}
         for index, review in enumerate(reviews)
@@ -80,6 +91,21 @@ def test_several_units_at_once_give_the_separate_rows_and_encode_each_text_once(
     monkeypatch.setattr(model, "embed", lambda texts: encoded.extend(texts.to_pylist()) or embed(texts))
     assert model.score_units(split, COLUMNS, fields) == separate
     assert encoded == ["Bright but loud.", "It is fine.", "Nothing", "Please add a lid", "It broke.", "Bright", "loud."]
+
+
+def test_a_clause_that_is_cut_at_a_turn_keeps_its_place_and_offsets(turning_model):
+    text = "Fine.<br>Great <b>sound</b>, awful battery but I love it."
+    rows = turning_model.score_reviews([text], "clause").to_pylist()
+    assert [(row["sentence_index"], row["clause_index"], row["clause"]) for row in rows] == [
+        (0, 0, "Fine."),
+        (1, 0, "Great sound,"),
+        (1, 1, "awful battery"),
+        (1, 2, "but I love it."),
+    ]
+    assert [text[row["start_offset"] : row["end_offset"]] for row in rows[1:3]] == [
+        "Great <b>sound</b>,",
+        "awful battery",
+    ]
 
 
 def test_the_units_agree_with_each_other(model):
@@ -109,6 +135,12 @@ def test_context_sways_a_doubtful_sentence_and_spares_a_lone_complaint():
     assert in_context([0.7])[0] == pytest.approx(1 / (1 + np.exp(-0.7)))
 
 
+def test_the_opinion_layer_flattens_a_fact_and_never_changes_its_side():
+    head = replace(IN_CONTEXT, theta=np.array([1.0, 0, 0]), opinion=np.array([0, 1.0, 0]))
+    opinion, fact = head.scores(np.array([[-3.0, 5.0], [-3.0, -3.0]]))
+    assert opinion < 0.1 and 0.45 < fact < 0.5
+
+
 def test_attention_finds_the_sentence_that_gives_the_rating():
     rng = np.random.default_rng(0)
     leanings, is_verdict = rng.normal(size=(1500, 4)), np.eye(4)[rng.integers(4, size=1500)]
@@ -128,10 +160,10 @@ def test_pairs_of_words_count_and_never_span_two_reviews():
     assert word_logits(replace(head, word_weights=None), as_column(texts), np.array([4])).tolist() == [0]
 
 
-def test_cues_tell_requests_from_advice_and_regret():
+def test_cues_tell_requests_from_advice_regret_and_repairs():
     requests = [
         "Five stars if you add dark mode",
-        "Pls fix the sync",
+        "Pls add a sync button",
         "I wish it had a lid.",
         "Sería genial un modo oscuro",
     ]
@@ -140,8 +172,9 @@ def test_cues_tell_requests_from_advice_and_regret():
         "I wish I had read the reviews.",
         "I should add that it broke.",
         "Please do not buy.",
+        "Please fix it",
     ]
-    assert matches(requests + others, CUES).tolist() == [True] * 4 + [False] * 4
+    assert matches(requests + others, CUES).tolist() == [True] * 4 + [False] * 5
 
 
 def test_garbled_and_decorated_text_is_read_plainly():

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from importlib import metadata, resources
 from importlib.resources.abc import Traversable
 
-from gicf_jobs.base.archives import zipped
+from gicf_core.archives import zipped
 
 
 def package_files(package: str) -> dict[str, bytes]:

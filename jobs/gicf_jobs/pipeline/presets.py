@@ -75,7 +75,7 @@ def fast_steps(settings: Settings) -> list[Step]:
         ]
     topic_encoder = [distil.step()] if settings.topics.enabled else []
     # A CNN's few features hold little but sentiment, so it cannot learn requests, and has only their cue patterns.
-    method = train.TrainingMethod(learns_from_cues=False)
+    method = train.TrainingMethod(has_rich_encoder=False)
     return [
         prepare.step("literal"),
         *teaching,
@@ -94,7 +94,7 @@ def paper_steps(settings: Settings) -> list[Step]:
     if settings.precision not in ("auto", "float32"):
         raise InputError("The paper's CNN runs in float32. Leave precision unset.")
     method = train.TrainingMethod(
-        normalise_kernel=False, total_variance=PAPER_VARIANCE, reads_context=False, learns_from_cues=False
+        normalise_kernel=False, total_variance=PAPER_VARIANCE, reads_context=False, has_rich_encoder=False
     )
     return [prepare.step("paper"), pretrain.review_cnn(), embed.step(), train.step(method)]
 

@@ -4,6 +4,7 @@ from gicf_core.errors import InputError, NoRatingsError
 from gicf_core.manifest import MANIFEST_FILE
 from gicf_core.metrics import measure
 from gicf_core.model import SentimentModel
+from gicf_core.starter import TERMS
 from gicf_jobs.base import console
 from gicf_jobs.base.storage import Location
 from gicf_jobs.config import Settings
@@ -21,11 +22,6 @@ from gicf_jobs.tracking.models import STARTER, load_model, log_model_once
 from gicf_jobs.tracking.runs import Result, Run, start_beside_spark, track
 
 NOTHING_SCORED = {"reviews_read": 0, "reviews_scored": 0, "reviews_reused": 0, "sentences": 0}
-STARTER_TERMS = (
-    "It learned from IMDb reviews that were published for research, and from Amazon and Yelp reviews for which we "
-    "know of no licence for commercial use (see docs/starter.md). If those terms do not suit you, train on rated "
-    "reviews of your own."
-)
 
 
 def run(settings: Settings, options: RunOptions, command: str = "run") -> Result:
@@ -130,7 +126,7 @@ def _may_use_starter(settings: Settings, options: RunOptions) -> bool:
 def _starter_model(reason: NoRatingsError, settings: Settings, run: Run) -> SentimentModel:
     """Load the starter model, and tell the user why it is used and on what terms."""
     console.warn(f"No model is trained, and the general `{STARTER}` model scores these reviews. {reason}")
-    console.say(f"The `{STARTER}` model has terms. {STARTER_TERMS}")
+    console.say(f"The `{STARTER}` model has terms. {TERMS}")
     run.set_tags({"gicf.preset": STARTER})
     return load_model(STARTER, settings)
 

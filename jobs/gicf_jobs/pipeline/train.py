@@ -1,31 +1,32 @@
 """The train step, on the driver: GICF over streamed batches of vectors, then the other layers and the neutral band."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 from typing import Any
 
-import numpy as np
 from threadpoolctl import threadpool_limits
 
-from gicf_core import neutral, profile
-from gicf_core.arrays import Floats, starts_of
+from gicf_core import cues, neutral, profile
 from gicf_core.encoders import Files, read_config
 from gicf_core.encoders.wordpieces import TOKENIZER_FILE, Wordpieces
 from gicf_core.fitting import Recipe, count_batches, fit_head
-from gicf_core.head import Head, Readings
+from gicf_core.head import Head
 from gicf_core.languages import ENGLISH_ENCODER, REAL_SHARE
 from gicf_core.model import SentimentModel, assemble
 from gicf_core.objective import Cost
 from gicf_core.selection import check_head, choose_head
-from gicf_core.text.columns import as_column
+from gicf_core.starter import NEUTRAL_BAND, Starter
+from gicf_core.starter.building import starter_head, starter_of
+from gicf_core.starter.leaning import lean_on
 from gicf_jobs.base import console
 from gicf_jobs.base.drafts import Draft
 from gicf_jobs.inference.evaluation import score_labelled
 from gicf_jobs.pipeline.context import Context
+from gicf_jobs.pipeline.example_lessons import EmbeddedExamples
 from gicf_jobs.pipeline.folders import MODEL_FOLDER
-from gicf_jobs.pipeline.opinions import CUES, add_opinion_layers
 from gicf_jobs.pipeline.pools import Share, as_batch, count_training_reviews, training_pools
+from gicf_jobs.pipeline.review_layers import add_review_layers
 from gicf_jobs.pipeline.steps import Inputs, Step, Summary, identities
 from gicf_jobs.pipeline.validation import ValidationReviews
 from gicf_jobs.sources.labelled_sentences import read_band_sentences
@@ -46,9 +47,9 @@ class TrainingMethod:
     total_variance: float | None = None
     """Scale all the features by one factor to this total variance. By default each is standardised."""
     reads_context: bool = True
-    """Add the layers of `opinions.py` to the GICF head. Without them each sentence is scored alone."""
-    learns_from_cues: bool = True
-    """Among those layers, also the ones for requests and reservations, which need a rich encoder."""
+    """Add the layers of `review_layers.py` to the GICF head. Without them each sentence is scored alone."""
+    has_rich_encoder: bool = True
+    """The vectors hold more than sentiment, so the model can learn requests and find where an opinion turns."""
 
 
 @dataclass(frozen=True)
@@ -93,7 +94,9 @@ def _train(method: TrainingMethod, further_encoders: Sequence[str], context: Con
     """Fit a head for each lambda, keep the one that validates best, complete it, and write the model."""
     asked_weight = context.settings.train.group_weight
     weights = GROUP_WEIGHTS if asked_weight == "auto" else (asked_weight,)
-    fits = [_fit_head(context, method, weight) for weight in weights]
+    encoder = context.done["pretrain"].read_files("files")
+    starter = starter_of(encoder)
+    fits = [_fit_head(context, method, weight, starter) for weight in weights]
     validation = ValidationReviews.read(context)
     checks = [check_head(fit.head, validation.batch) for fit in fits]
     best = choose_head(checks)
@@ -101,18 +104,21 @@ def _train(method: TrainingMethod, further_encoders: Sequence[str], context: Con
     if len(fits) > 1:
         console.say(f"Lambda {fit.group_weight:g} validates best.")
 
-    encoder = context.done["pretrain"].read_files("files")
     for name in further_encoders:
         encoder |= context.done[name].read_files()
     description = _describe_model(context, method, fit, encoder)
     head = fit.head
     if method.reads_context:
         with threadpool_limits(1):
-            plain_model = assemble(encoder, head, description)
-            head = add_opinion_layers(context, plain_model, validation, method.learns_from_cues)
+            head = add_review_layers(context, head, validation)
 
+    # A starter has already learned all that the examples teach.
+    examples = None if starter else EmbeddedExamples(assemble(encoder, head, description))
+    if examples and method.has_rich_encoder:
+        with threadpool_limits(1):
+            head = replace(head, request=examples.request_layer())
     without_band = assemble(encoder, head, description)
-    band = round(_choose_band(context, without_band, validation), 6)
+    band = round(_choose_band(context, without_band, validation, examples), 6)
     model = assemble(encoder, head, description | {"neutral_band": band, "profile": validation.profile(without_band)})
     draft.folder.write_files(model.files)
     chosen = {"train.group_weight": fit.group_weight, "train.gamma": fit.gamma or 0, "train.neutral_band": band}
@@ -126,13 +132,14 @@ def _train(method: TrainingMethod, further_encoders: Sequence[str], context: Con
     }
 
 
-def _fit_head(context: Context, method: TrainingMethod, group_weight: float) -> FittedHead:
+def _fit_head(context: Context, method: TrainingMethod, group_weight: float, starter: Starter | None) -> FittedHead:
     """Train a GICF head with this lambda, on balanced batches of the embedded training reviews."""
     settings = context.settings.train
     embedded = context.done["embed"]
+    review_count = count_training_reviews(embedded["reviews"])
     recipe = Recipe(
         group_weight=group_weight,
-        batches=count_batches(count_training_reviews(embedded["reviews"]), settings.batch_reviews, settings.epochs),
+        batches=count_batches(review_count, settings.batch_reviews, settings.epochs),
         steps_per_batch=settings.steps_per_batch,
         learning_rate=settings.learning_rate,
         weight_decay=settings.weight_decay,
@@ -152,7 +159,10 @@ def _fit_head(context: Context, method: TrainingMethod, group_weight: float) -> 
             costs.append(cost)
             show_progress(index / recipe.batches)
 
-        head, gamma = fit_head(map(as_batch, rows), recipe, on_batch=record)
+        start = starter_head(starter) if starter else None
+        head, gamma = fit_head(map(as_batch, rows), recipe, start, on_batch=record)
+    if start:
+        head = lean_on(start, head, review_count)
     return FittedHead(head, group_weight, gamma, costs)
 
 
@@ -164,11 +174,19 @@ def _describe_model(context: Context, method: TrainingMethod, fit: FittedHead, e
         "splitter": context.done["prepare"]["splitter"],
         "rating_scale": context.done["prepare"]["rating_scale"],
         "training": {"group_weight": fit.group_weight, "gamma": fit.gamma},
-        "cues": CUES if method.reads_context else {},
+        "cues": _choose_cues(method, encoder),
         "languages": _readable_languages(context, encoder),
         "neutral_band": 0.0,
-        "profile": profile.describe([], np.zeros(1), np.ones(1)),
+        "profile": profile.blank(),
     }
+
+
+def _choose_cues(method: TrainingMethod, encoder: Files) -> dict[str, str]:
+    if not method.reads_context:
+        return {}
+    if starter_of(encoder):
+        return cues.CUES_WITH_STARTER
+    return cues.CUES_OF_TRANSFORMER if method.has_rich_encoder else cues.CUES_OF_CNN
 
 
 def _readable_languages(context: Context, encoder: Files) -> list[str] | None:
@@ -180,7 +198,9 @@ def _readable_languages(context: Context, encoder: Files) -> list[str] | None:
     return [language for language, share in context.languages.items() if share >= READABLE_SHARE] or None
 
 
-def _choose_band(context: Context, model: SentimentModel, validation: ValidationReviews) -> float:
+def _choose_band(
+    context: Context, model: SentimentModel, validation: ValidationReviews, examples: EmbeddedExamples | None
+) -> float:
     """How near to 0.5 a score must be to count as neutral: as the `neutral.` settings say, or else to cover facts."""
     settings = context.settings.neutral
     if settings.band is not None:
@@ -190,23 +210,4 @@ def _choose_band(context: Context, model: SentimentModel, validation: Validation
     if settings.sentences is not None:
         labelled = read_band_sentences(settings.sentences)
         return neutral.band_for_labels(score_labelled(model, labelled), labelled.classes)
-    return neutral.band_for_facts(_score_facts_inside_reviews(model, validation), validation.scores(model))
-
-
-def _score_facts_inside_reviews(model: SentimentModel, validation: ValidationReviews) -> Floats:
-    """Put one built-in statement of fact in the middle of each validation review, and return those facts' scores.
-
-    That is how a fact will be met: among other sentences, which pull its score towards their own.
-    """
-    sizes = validation.batch.sizes
-    review_numbers = np.arange(len(sizes))
-    # As arrays, readings have a row for each of the head's layers and a column for each sentence.
-    sentences = np.array(model.head.read(validation.batch.features))
-    facts = np.array(model.read(as_column(neutral.plain_facts())))
-    fact_for_each_review = facts[:, review_numbers % facts.shape[1]]
-    middles = starts_of(sizes) + (sizes + 1) // 2
-    with_facts = Readings(*np.insert(sentences, middles, fact_for_each_review, axis=1))
-    no_contrasts = np.zeros(len(with_facts.logit), dtype=bool)
-    scores = model.head.scores_in_context(with_facts, sizes + 1, no_contrasts)
-    fact_scores: Floats = scores[middles + review_numbers]  # Each earlier review's fact has moved this one on by one.
-    return fact_scores
+    return examples.band() if examples else NEUTRAL_BAND

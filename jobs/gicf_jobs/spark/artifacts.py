@@ -11,7 +11,7 @@ from zipimport import zipimporter
 
 from pyspark.sql import SparkSession
 
-from gicf_jobs.base.archives import unzipped, zipped
+from gicf_core.archives import unzipped, zipped
 from gicf_jobs.base.installation import code_archive
 from gicf_jobs.base.outputs import identity
 

@@ -1,26 +1,17 @@
 """The encoders that are made for similarity. Converting one takes seconds, so the result is kept on this machine."""
 
 import os
-import re
-import zipfile
-from contextlib import suppress
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from gicf_core.encoders import WEIGHTS_FILE, Encoder, Files, Precision, Runtime, load_encoder, read_config
 from gicf_core.languages import MULTILINGUAL_ENCODER
+from gicf_core.networks.conversions import converted_once
 from gicf_core.networks.hub_files import encoder_revision
-from gicf_core.neutral import plain_facts
-from gicf_core.requests import example_requests
+from gicf_core.text.word_lists import read_lines
 from gicf_core.topics.catalogue import RULES_VERSION
 from gicf_core.topics.choosing import TOPIC_ENCODER
-from gicf_jobs.base.archives import unzipped, zipped
-from gicf_jobs.base.installation import package_files
 from gicf_jobs.base.outputs import folder_state, identity
-from gicf_jobs.base.storage import Location
 from gicf_jobs.inference.known_vectors import RememberingEncoder
-
-_CONVERTING_CODE = r"networks/(hub|transformer|quantisation)"
-"""The files of gicf_core that decide a conversion's result."""
 
 
 def topic_encoder_state(name: str | None) -> str:
@@ -57,22 +48,12 @@ def _loaded(name: str, weights_state: str | None) -> Encoder:
 @lru_cache(maxsize=2)
 def _converted(name: str, weights_state: str | None) -> Files:
     """Return the converted files from the user's cache folder, where they are put after the first conversion."""
-    code = [content.hex() for path, content in package_files("gicf_core").items() if re.search(_CONVERTING_CODE, path)]
-    key = identity([name, weights_state, code, _calibration_sentences()])
-    cache_folder = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-    cached = Location.parse(os.path.abspath(cache_folder)) / f"gicf/encoders/{key}.zip"
-    with suppress(OSError, zipfile.BadZipFile):
-        return unzipped(cached.read_bytes())
-    files = _convert(name)
-    if os.path.isabs(cache_folder):  # A scheduler's user may have no home, or none that it can write to.
-        with suppress(OSError):
-            cached.write_bytes(zipped(files))
-    return files
+    return converted_once([name, weights_state, _calibration_sentences()], partial(_convert, name))
 
 
 def _calibration_sentences() -> list[str]:
     """Return the sentences that set the int8 scales. They are built in, so that every run gets the same scales."""
-    return [*plain_facts(), *example_requests()]
+    return read_lines("calibration_sentences")
 
 
 def _convert(name: str) -> Files:

@@ -15,6 +15,7 @@ from gicf_core.text.splitting import Splitter
 
 SPLITTER = Splitter()
 FORMAT_1 = Splitter(json.loads((Path(__file__).parents[2] / "stored/format1/model/model.json").read_text())["splitter"])
+FORMAT_2 = Splitter(json.loads((Path(__file__).parents[2] / "stored/format2/model/model.json").read_text())["splitter"])
 clean = SPLITTER.markup.clean
 PIECES = ["Good", "it", "Dr.", "J.", "etc.", ".", "!", "?", "...", " ", " ", "\n", "<br />", "<b>", "</b>", "&amp;"]
 PIECES += [
@@ -77,7 +78,7 @@ def test_markup_and_glue(text, expected):
     assert sentences(text) == expected
 
 
-@pytest.mark.parametrize("name", ["splitting.jsonl", "informal.jsonl"])
+@pytest.mark.parametrize("name", ["splitting.jsonl", "informal.jsonl", "opinions.jsonl"])
 def test_shared_cases(real_inputs, name):
     cases = [
         case for line in (real_inputs / name).read_text().splitlines() if "sentences" in (case := json.loads(line))
@@ -106,6 +107,50 @@ def test_informal_text(text, expected):
     assert sentences(text) == expected
 
 
+@pytest.mark.parametrize(
+    "expected",
+    [
+        ["The maint. crew never came.", "Poor."],
+        ["Ask the govt. office first."],
+        ["It cost Ksh. 900 in all.", "Too dear."],
+        ["They quoted 96 hours!! for one reply.", "Absurd."],
+        ["The fee – yes, a fee! – was hidden.", "Avoid."],
+        # A missing capital is usually a slip, and a number often starts a sentence.
+        ["Great app.", "easy to use."],
+        ["The ribs were smoky.", "the rest was dull.", "We left."],
+        ["It broke.", "2 weeks later they replied."],
+        ["Bad tech.", "1 star."],
+        ["- Fast!", "- cheap"],
+        ["good cust.", "service was slow."],
+    ],
+)
+def test_a_stop_before_no_capital(expected):
+    assert sentences(" ".join(expected)) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Nice productREAD MORE", ["Nice product"]),
+        ("Fits well. Runs small … [Read more]\n", ["Fits well.", "Runs small …"]),
+        ("Zu laut.\nMehr anzeigen", ["Zu laut."]),
+        ("Read more", []),
+        ("It made me read more", ["It made me read more"]),
+        ("I Want To Read More", ["I Want To Read More"]),
+        ("YOU SHOULD READ MORE", ["YOU SHOULD READ MORE"]),
+        ("Read more reviews first. They spread more", ["Read more reviews first.", "They spread more"]),
+    ],
+)
+def test_a_scrapers_label_is_dropped_and_the_customers_own_words_stay(text, expected):
+    assert sentences(text) == expected
+    assert SPLITTER.split_all([text] * 2_500).texts.to_pylist() == expected * 2_500
+
+
+def test_a_model_of_format_2_splits_as_it_did():
+    spans = FORMAT_2.split("The cust. service was rude. READ MORE")
+    assert [span[2] for span in spans] == ["The cust.", "service was rude.", "READ MORE"]
+
+
 def test_a_model_of_format_1_splits_as_it_did():
     spans = FORMAT_1.split("I would not\nrecommend it 😍 The [b]zip[/b] broke.sad")
     assert [span[2] for span in spans] == ["I would not", "recommend it 😍 The [b]zip[/b] broke.sad"]
@@ -129,7 +174,7 @@ def test_word_lists_survive_json(text):
 
 
 def assert_same_as_one_by_one(reviews):
-    for splitter in (SPLITTER, FORMAT_1):
+    for splitter in (SPLITTER, FORMAT_1, FORMAT_2):
         found, expected = splitter.split_all(reviews), [splitter.split(text or "") for text in reviews.to_pylist()]
         spans = iter(zip(found.starts, found.ends, found.texts.to_pylist(), strict=True))
         for review, size, wanted in zip(reviews, found.sizes, expected, strict=True):
@@ -147,7 +192,7 @@ def test_the_quick_scan_agrees_with_the_rules_on_awkward_text():
     awkward = [*PIECES, *[" ", ". ", ".", "It", "ok"] * 4, *"1'’”(-/,:;_&>…\t\r\u2028\u3000Ia", "12", "Com", "www"]
     awkward += ["<br>", "<br/>", "<br ", "<BR>", "http://", "size", "&#46;", "&quot;", '<a title="So. It">', "x" * 40]
     awkward += ["..", "... ", " .", "Mr. ", "Mr", "Messrs. ", "vs. ", "e.g. ", '"', "). ", "1953)", "2) ", "No. "]
-    awkward += ["(T", "(Original)"]
+    awkward += ["(T", "(Original)", "cust. ", "Rs. ", " - ", "! ", "for ", "500", " stars", "READ MORE", " Read more"]
     rng = random.Random(0)
     assert_same_as_one_by_one(pa.array(["".join(rng.choices(awkward, k=rng.randrange(12))) for _ in range(40_000)]))
 

@@ -4,21 +4,32 @@ import sys
 import zipfile
 from pathlib import Path
 
+import numpy as np
+import pytest
+
 import gicf_core
-from gicf_core import neutral, requests
-from gicf_core.text.clauses import CONCESSION, CONTRAST
-from gicf_core.text.splitting import Splitter
-
-STORED = json.loads((Path(__file__).parents[2] / "stored/format2/model/model.json").read_text())
+from gicf_core import examples
+from gicf_core.text.word_lists import read_lines
+from gicf_core.units import KINDS
 
 
-def test_the_lists_and_cues_are_those_that_a_stored_model_has():
-    assert Splitter().words == STORED["splitter"]
-    assert STORED["cues"] == {"contrast": CONTRAST, "concession": CONCESSION, "request": requests.CUES}
+def test_comments_are_not_read_as_lines():
+    assert len(read_lines("calibration_sentences")) == 110
 
 
-def test_comments_are_not_read_as_examples():
-    assert (len(neutral.plain_facts()), len(requests.example_requests())) == (60, 50)
+def test_no_example_is_repeated_and_a_sample_has_every_kind():
+    texts = examples.read_examples(examples.EVERYDAY + examples.INDIRECT + examples.OTHER_LANGUAGES).texts
+    assert len(texts) == len({text.lower() for text in texts})
+    sample = examples.read_examples(examples.EVERYDAY, 100)
+    assert len(sample.texts) == 100
+    assert np.bincount(sample.kinds, minlength=len(KINDS)).min() >= 10
+
+
+@pytest.mark.parametrize("name", ["opinions.jsonl", "informal.jsonl"])
+def test_no_shared_case_is_among_the_examples(real_inputs, name):
+    written = {text.lower() for text in examples.read_examples(examples.EVERYDAY + examples.INDIRECT).texts}
+    cases = {json.loads(line)["text"].lower() for line in (real_inputs / name).read_text().splitlines()}
+    assert not written & cases
 
 
 def test_the_lists_are_read_from_inside_a_zip(tmp_path):

@@ -26,7 +26,7 @@ def test_the_bundle_holds_the_code_its_data_and_pinned_requirements(gicf, tmp_pa
 
     assert command == ["spark-submit", "--master", "yarn", "--py-files", f"{folder}/gicf.zip", f"{folder}/submit.py"]
     names = zipfile.ZipFile(folder / "gicf.zip").namelist()
-    assert {"gicf_core/text/data/plain_facts.txt", "gicf_jobs/sample/reviews.jsonl", "gicf_jobs/cli.py"} <= set(names)
+    assert {"gicf_core/text/data/titles.txt", "gicf_jobs/sample/reviews.jsonl", "gicf_jobs/cli.py"} <= set(names)
     assert not any("__pycache__" in name for name in names)
     pins = read_pins(folder / "requirements.txt")
     assert "+" not in pins["torch"] and not {"pyspark", "pytest"} & pins.keys()

@@ -24,7 +24,7 @@ def count_words(context, draft):
 
 def toy_steps(settings):
     count = Step(job="count", folder="count", command="prepare", inputs=lambda context: {}, run=count_words)
-    method = train.TrainingMethod(reads_context=False, learns_from_cues=False)
+    method = train.TrainingMethod(reads_context=False, has_rich_encoder=False)
     return [prepare.step("paper"), count, pretrain.review_cnn(), embed.step(), train.step(method)]
 """
 

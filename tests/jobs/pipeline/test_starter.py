@@ -1,15 +1,15 @@
-"""The shipped head. The slow tests download its encoder."""
+"""When a run uses the starter. The slow tests download its encoder."""
 
 import csv
 import json
-from importlib import resources
 
 import numpy as np
 import pyarrow.parquet as pq
 import pytest
 
 from gicf_core.errors import NoRatingsError
-from gicf_core.head import Head
+from gicf_core.languages import MULTILINGUAL_ENCODER
+from gicf_jobs.config import load_settings
 from gicf_jobs.tracking.models import load_model
 
 
@@ -21,10 +21,22 @@ def unrated(sample_reviews, tmp_path):
     return tmp_path / "answers.csv"
 
 
-def test_the_head_is_a_few_kilobytes():
-    content = (resources.files("gicf_core.starter") / "head.safetensors").read_bytes()
-    assert Head.from_bytes(content).size == 384
-    assert len(content) < 20_000
+@pytest.mark.parametrize(
+    ("assignments", "name"),
+    [
+        ([], "english"),
+        (["encoder.layers=10"], "english"),
+        ([f"encoder.name={MULTILINGUAL_ENCODER}"], "multilingual"),
+        (["encoder.starter=false"], None),
+        (["encoder.layers=4"], None),
+        (["encoder.tune_layers=1"], None),
+        (["encoder.pooling=cls"], None),
+        (["encoder.name=another/encoder"], None),
+    ],
+)
+def test_only_an_unchanged_default_encoder_begins_from_a_starter(assignments, name):
+    starter = load_settings(None, assignments).encoder.chosen_starter()
+    assert (starter and starter.name) == name
 
 
 @pytest.mark.parametrize("options", [["--preset", "paper"], ["--no-score"]])

@@ -7,14 +7,10 @@ from itertools import islice
 import numpy as np
 import torch
 
-from gicf_core.encoders import Files
-from gicf_core.encoders.wordpieces import Wordpieces
-from gicf_core.languages import MULTILINGUAL_ENCODER, describe_shares, is_mixed
 from gicf_core.networks.base import Lesson, Network
 from gicf_core.networks.paper import PaperNetwork
 from gicf_core.networks.student import StudentNetwork
 from gicf_core.text.vocabulary import Vocabulary
-from gicf_jobs.base import console
 from gicf_jobs.base.storage import Location
 from gicf_jobs.pipeline.context import Context
 from gicf_jobs.pipeline.pools import (
@@ -101,26 +97,12 @@ def transformer_curriculum(context: Context) -> Curriculum:
     torch.manual_seed(context.settings.seed)
     encoder = context.encoder
     transformer, description = load_pretrained(encoder.name, encoder.kept_layers, encoder.pooling, encoder.prefix)
-    _comment_on_languages(context, description)
     calibration = []
     for row in balanced_sample(context.done["prepare"], ["sentences"], CALIBRATION_REVIEWS):
         calibration += _shortened(row["sentences"], CALIBRATION_SENTENCES)
     network = TransformerNetwork(transformer, description, encoder.tune_layers, calibration)
     steps = _count_steps(context, TRANSFORMER_LENGTH) if encoder.tune_layers else 0
     return Curriculum(network, steps, _lessons(context, network, TUNING_SENTENCES))
-
-
-def _comment_on_languages(context: Context, description: Files) -> None:
-    """Say so if the reviews' languages chose the encoder, and warn if the user's choice cannot read them."""
-    name = context.encoder.name
-    shares = describe_shares(context.languages)
-    if name != context.settings.encoder.name:
-        console.say(f"The reviews are in {shares}, so the encoder is {name}. Set encoder.name for another.")
-    elif is_mixed(context.languages) and not Wordpieces(description).is_multilingual:
-        console.warn(
-            f"The reviews are in {shares}, and {name} seems to read one language. "
-            f"For a multilingual encoder: --set encoder.name={MULTILINGUAL_ENCODER}"
-        )
 
 
 def _count_steps(context: Context, length: TrainingLength) -> int:

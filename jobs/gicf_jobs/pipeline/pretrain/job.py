@@ -9,9 +9,13 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from gicf_core.encoders import Files, Precision, check_precision, read_config
+from gicf_core.encoders.wordpieces import Wordpieces
 from gicf_core.errors import InputError
+from gicf_core.languages import MULTILINGUAL_ENCODER, describe_shares, is_mixed
 from gicf_core.manifest import digest
 from gicf_core.networks.hub_files import PINNED, EncoderSource, encoder_revision
+from gicf_core.starter import TERMS, Starter
+from gicf_core.starter.building import tuned_encoder
 from gicf_jobs.base import console
 from gicf_jobs.base.drafts import Draft
 from gicf_jobs.base.outputs import folder_state, identity
@@ -65,10 +69,16 @@ def transformer(offline_advice: str = "") -> Step:
     """
 
     def run(context: Context, draft: Draft) -> Summary:
-        from gicf_jobs.pipeline.pretrain.curricula import transformer_curriculum
+        starter = context.encoder.chosen_starter()
+        if starter:
+            summary = _copy_starter(draft, starter)
+        else:
+            from gicf_jobs.pipeline.pretrain.curricula import transformer_curriculum
 
-        summary = pretrain(context, draft, transformer_curriculum(context))
-        return summary | {"precision": _choose_precision(context, (draft.folder / "files").read_files())}
+            summary = pretrain(context, draft, transformer_curriculum(context))
+        files = (draft.folder / "files").read_files()
+        _comment_on_languages(context, files)
+        return summary | {"precision": _choose_precision(context, files)}
 
     return _pretrain_step(
         inputs=_transformer_inputs,
@@ -98,9 +108,19 @@ def pretrain(context: Context, draft: Draft, curriculum: Curriculum) -> Summary:
         )
         losses, devices = train_together(context.spark, curriculum.network, training)
         console.say(f"Pretrained for {curriculum.steps:,} steps on {', '.join(devices)}.")
-    files = curriculum.network.export()
-    (draft.folder / "files").write_files(files)
+    summary = _write_encoder(draft, curriculum.network.export(), losses, devices)
     checkpoint_folder.delete()
+    return summary
+
+
+def _copy_starter(draft: Draft, starter: Starter) -> Summary:
+    """Write the encoder as its starter tuned it. Nothing is trained."""
+    console.say(f"The model begins from gicf's starter. {TERMS}")
+    return _write_encoder(draft, tuned_encoder(starter), losses=[], devices=[])
+
+
+def _write_encoder(draft: Draft, files: Files, losses: list[float], devices: list[str]) -> Summary:
+    (draft.folder / "files").write_files(files)
     return {
         "identity": identity([draft.inputs, {name: digest(content) for name, content in files.items()}]),
         "precision": "float32",
@@ -108,6 +128,19 @@ def pretrain(context: Context, draft: Draft, curriculum: Curriculum) -> Summary:
         "metrics": {"pretrain.steps": len(losses), "pretrain.workers": len(devices)},
         "curves": {"pretrain.loss": thin_curve(losses)},
     }
+
+
+def _comment_on_languages(context: Context, description: Files) -> None:
+    """Say so if the reviews' languages chose the encoder, and warn if the user's choice cannot read them."""
+    name = context.encoder.name
+    shares = describe_shares(context.languages)
+    if name != context.settings.encoder.name:
+        console.say(f"The reviews are in {shares}, so the encoder is {name}. Set encoder.name for another.")
+    elif is_mixed(context.languages) and not Wordpieces(description).is_multilingual:
+        console.warn(
+            f"The reviews are in {shares}, and {name} seems to read one language. "
+            f"For a multilingual encoder: --set encoder.name={MULTILINGUAL_ENCODER}"
+        )
 
 
 def _cnn_inputs(earlier_steps: list[str], context: Context) -> Inputs:
@@ -128,6 +161,9 @@ def _transformer_environment(context: Context) -> Inputs:
     """Which weights the encoder's name stands for today, and what of the cluster changes the result."""
     name = context.encoder.name
     environment: Inputs = {"encoder.files": folder_state(name), "encoder.commit": encoder_revision(name)}
+    starter = context.encoder.chosen_starter()
+    if starter:
+        environment["starter"] = starter.digest()
     if context.settings.precision == "auto":
         environment["has_gpus"] = _has_gpus(context)
     if context.settings.encoder.tune_layers:

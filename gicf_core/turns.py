@@ -1,0 +1,73 @@
+"""Cuts that only the scores can decide: "Lovely room, filthy bathroom" is two clauses, "a big, bright room" is one.
+
+A pattern offers every place where an opinion might turn. Each part between such places is read alone, and a cut stays
+only between parts that clearly say different kinds of thing.
+"""
+
+import re
+from collections.abc import Callable, Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from gicf_core.arrays import Ints
+from gicf_core.text.word_lists import read_words
+from gicf_core.units import KINDS
+
+_JOINING_WORDS = "|".join(word.replace("_", " ") for word in read_words("turning_words"))
+MAY_TURN = rf"(?:[,;:.!?…/|+&–—-] +|(?<!not) (?=(?:{_JOINING_WORDS}) )|(?<=[^\W\d])(?:,|\.\.+|…)(?=[^\W\d]))"
+"""A part may start where a match ends. Python's syntax, to be matched in any case. A model keeps its own copy."""
+FEWEST_WORDS = 2
+"""A lone word, as in "Great, it broke again", is no opinion by itself."""
+MOST_PARTS = 12
+"""Bounds the work on a sentence with no stops. A round number."""
+CLEAR_BAND = 0.2
+"""A part is clearly praise or a complaint if its score is at least this far from 0.5. Chosen on tuning sentences."""
+ONE_SIDED_BAND = 0.47
+"""A clause whose score is this far from 0.5 is not tried, which spares the encoder and lost no tuning sentence."""
+
+_OTHER = KINDS.index("other")
+_WORD = re.compile(rf"\b(?!(?:{_JOINING_WORDS})\b)\w[\w'’]*", re.IGNORECASE)
+"""A word that counts towards `FEWEST_WORDS`. "and unhurried" has one."""
+
+
+def find_turns(clauses: Sequence[str], pattern: str, clear_kinds: Callable[[list[str]], Ints]) -> list[list[int]]:
+    """For each clause, the places where its opinion turns.
+
+    `clear_kinds` gives each of some texts an index into KINDS, which is that of "other" unless its kind is clear.
+    """
+    offered = [_offered_cuts(clause, pattern) for clause in clauses]
+    parts = []
+    for clause, cuts in zip(clauses, offered, strict=True):
+        if cuts:
+            parts += [clause[start:end] for start, end in pairwise([0, *cuts, len(clause)])]
+    kinds = clear_kinds(parts)
+
+    turns = []
+    first_part = 0
+    for cuts in offered:
+        part_count = len(cuts) + 1 if cuts else 0
+        turns.append([cuts[part - 1] for part in _turning_parts(kinds[first_part : first_part + part_count])])
+        first_part += part_count
+    return turns
+
+
+def _offered_cuts(clause: str, pattern: str) -> list[int]:
+    """The ends of the pattern's matches that leave enough words on each side."""
+    cuts: list[int] = []
+    start = 0
+    for found in re.finditer(pattern, clause, re.IGNORECASE):
+        if len(cuts) + 1 == MOST_PARTS:
+            break
+        if len(_WORD.findall(clause, start, found.end())) >= FEWEST_WORDS:
+            start = found.end()
+            cuts.append(start)
+    if cuts and len(_WORD.findall(clause, start)) < FEWEST_WORDS:
+        cuts.pop()
+    return cuts
+
+
+def _turning_parts(kinds: Ints) -> list[int]:
+    """The parts whose kind is clear and not that of the last clear one. An unclear part stays with the one before."""
+    clear = np.flatnonzero(kinds != _OTHER)
+    return [later for earlier, later in pairwise(clear.tolist()) if kinds[earlier] != kinds[later]]
