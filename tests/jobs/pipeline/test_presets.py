@@ -63,4 +63,5 @@ def test_no_other_source_file_names_a_preset():
     files = [file for package in (gicf_core, gicf_jobs) for file in Path(package.__file__).parent.rglob("*.py")]
     found = {file.name for file in files if naming.search(file.read_text())}
     # Stored models call one of the two styles of tokens "paper", whichever preset trained them.
-    assert found - {"tokens.py", "vocabulary.py"} == {"presets.py"}
+    # The estimate of a slow scoring names a quicker preset as advice, and never asks which one is running.
+    assert found - {"tokens.py", "vocabulary.py", "estimate.py"} == {"presets.py"}
