@@ -136,3 +136,7 @@ def test_nested_fields_are_judged_by_their_own_names():
     sample = {"_score": ["1"] * 3, "hit.text": PROS, "hit.stars": ["4", "5", "3"]}
     columns = choose({**sample, "hit.updateTime": times, "hit.createTime": times})
     assert (columns.rating, columns.date) == ("hit.stars", "hit.createTime")
+
+
+def test_numbers_that_come_again_with_their_texts_are_ids():
+    assert choose({"id": ["1", "2", "3"] * 2, "text": PROS * 2}).ids == ("id",)

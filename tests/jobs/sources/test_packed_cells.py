@@ -4,8 +4,10 @@ import csv
 import datetime
 import io
 import json
+from zoneinfo import ZoneInfo
 
 import pytest
+from dateutil.tz import tzoffset
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -57,3 +59,11 @@ def test_a_list_of_reviews_in_a_cell_is_refused(table, texts_of, reviews):
 @given(st.text() | st.integers() | st.booleans() | st.none() | st.lists(st.text()), st.sampled_from([repr, json.dumps]))
 def test_any_value_comes_back(value, write):
     assert unpack({"data": write({"a": {"b": value}})}, {"data.a.b": "data"})["data.a.b"] == value
+
+
+@pytest.mark.parametrize(
+    "zone", [datetime.UTC, datetime.timezone(datetime.timedelta(hours=-5)), ZoneInfo("Asia/Tokyo"), tzoffset(None, -60)]
+)
+def test_a_printed_time_keeps_its_zone(zone):
+    moment = datetime.datetime(2024, 3, 5, 22, 30, tzinfo=zone)
+    assert unpack({"data": repr({"at": moment})}, {"data.at": "data"})["data.at"] == moment.isoformat()

@@ -43,6 +43,11 @@ def test_an_odd_first_review_is_no_header(save, texts_of, first):
     assert texts_of(save("a.csv", f"rating,text\n{first}\n1,{ONE}\n5,{OTHER}\n"))[0] == first.partition(",")[2]
 
 
+def test_a_first_review_of_the_kind_comment_is_no_header(save, texts_of):
+    path = save("a.csv", f"type,channel,text\ncomment,comment,{ONE}\nreply,email,{OTHER}\n")
+    assert texts_of(path) == [ONE, OTHER]
+
+
 def test_a_column_of_a_split_header_can_be_given_by_its_printed_name(save, texts_of):
     path = save("a.csv", f"Ref,Rate us,,Why?,\n,Label,Score,Tag,Answer\nr1,Low,1,,{ONE}\nr2,High,5,,{OTHER}\n")
     assert texts_of(path) == texts_of(path, text_col="Why? Answer") == [ONE, OTHER]

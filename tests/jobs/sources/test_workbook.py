@@ -84,3 +84,22 @@ def test_a_sheet_too_small_to_show_its_text_column_is_read(book, texts_of):
 def test_a_broken_workbook_is_refused(book, save, texts_of):
     with pytest.raises(InputError, match="not a workbook"):
         texts_of(save("b.xlsx", book(data=TABLE).read_bytes()[:500]))
+
+
+def test_sheets_that_each_number_their_rows_have_no_ids(book, rows_of):
+    def numbered(thing, rows):
+        return [["id", "text"], *([row, f"The {thing} broke on day {row}."] for row in range(1, rows + 1))]
+
+    assert [list(row.ids) for row in rows_of(book(May=numbered("lid", 60), June=numbered("lamp", 8)))] == [[]] * 68
+
+
+@pytest.mark.parametrize(("heading", "rows"), [("What should we improve?", 3), ("Suggestions", 50)])
+def test_a_sheet_of_other_reviews_is_not_taken_for_notes(book, texts_of, heading, rows):
+    answers = [["Who", heading], *([f"p{row}", f"The queue took {row} minutes to move."] for row in range(rows))]
+    with pytest.raises(InputError, match=r"\['Android', 'Survey'\]. Set input.sheet"):
+        texts_of(book(Android=TABLE, Survey=answers))
+
+
+def test_a_short_sheet_of_prose_is_notes(book, texts_of):
+    notes = [["Field", "Meaning"], ["Stars", "What the customer gave us."], ["Date", "When they wrote it down."]]
+    assert texts_of(book(Android=TABLE, About=notes)) == ["Good"]

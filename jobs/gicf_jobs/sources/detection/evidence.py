@@ -162,15 +162,23 @@ class Evidence:
     def doubt_about_id(self, name: str, texts: Sequence[str], versioned: bool) -> str | None:
         """Say why the column may not identify a review; None if nothing is against it. Versions may share an id."""
         values = self.values[name]
-        if values and all(value.isdecimal() and len(value) <= ROW_NUMBER_DIGITS for value in values):
-            numbers = sorted(map(int, values))
-            first = numbers[0]
-            if first <= 1 and numbers == list(range(first, first + len(numbers))):
-                return f"'{name}' looks like a row number"
-        mostly_repeats = len(values) > 3 and len(set(values)) <= self._count_reviews(name, texts) / 2
-        if mostly_repeats and not versioned:
+        different = len(set(values))
+        reviews = self._count_reviews(name, texts)
+        if len(values) > 3 and different <= reviews / 2 and not versioned:
             return f"'{name}' repeats like a product's id"
+        # Each sheet or file may count from 1. A number that comes again with its own text is an id, exported twice.
+        restarts = different < reviews and not versioned
+        if _counts_rows(values) and (different == len(values) or restarts):
+            return f"'{name}' looks like a row number"
         return None
+
+
+def _counts_rows(values: Sequence[str]) -> bool:
+    """Whether the values are all the numbers from 0 or 1 up to their highest."""
+    if not values or not all(value.isdecimal() and len(value) <= ROW_NUMBER_DIGITS for value in values):
+        return False
+    numbers = set(map(int, values))
+    return min(numbers) <= 1 and max(numbers) - min(numbers) + 1 == len(numbers)
 
 
 def prefer(candidates: list[_Candidate], is_better: Callable[[_Candidate], bool]) -> list[_Candidate]:

@@ -19,8 +19,11 @@ _ROWS_SEARCHED_BELOW_TITLE = 3
 _FIGURE = re.compile(r" ?-?\d[\d .,:/TZ+-]*")
 """A number, a date or a time."""
 _DATE_IN_WORDS = re.compile(r"\d{4}|ago")
-_ANSWER_LABELS = frozenset({"answer", "response", "openendedresponse", "comment", "comments", "text"})
+_ANSWER_LABELS = frozenset({"answer", "response", "openendedresponse"})
 """What survey tools write under each question. In a header of one row, none would stand twice."""
+_LABELS_OR_VALUES = frozenset({"comment", "comments", "text"})
+"""These are labels only under a question. Under a name such as `type` they are a row's values."""
+_FEWEST_QUESTION_WORDS = 3
 
 
 class HeaderStrength(NamedTuple):
@@ -129,8 +132,14 @@ def _is_split_header(upper: Cells, lower: Cells) -> bool:
     has_merged_cell = any(above and below for above, below in pairs)
     has_its_continuation = any(below and not above for above, below in pairs)
     interlocks = starts_in_upper_only and has_merged_cell and has_its_continuation
-    answer_labels = [label for label in map(fold, lower) if label in _ANSWER_LABELS]
+    answer_labels = [fold(below) for above, below in pairs if _labels_an_answer(above, below)]
     return interlocks or len(set(answer_labels)) < len(answer_labels) or "openendedresponse" in answer_labels
+
+
+def _labels_an_answer(above: str, below: str) -> bool:
+    """Whether the lower cell is what a survey tool writes under a question."""
+    is_question = "?" in above or len(above.split()) >= _FEWEST_QUESTION_WORDS
+    return fold(below) in _ANSWER_LABELS or (is_question and fold(below) in _LABELS_OR_VALUES)
 
 
 def _join_split_header(upper: Cells, lower: Cells) -> list[str]:

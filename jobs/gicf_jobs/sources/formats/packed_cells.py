@@ -9,7 +9,8 @@ import warnings
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from datetime import datetime
+from datetime import UTC, datetime, timedelta, timezone, tzinfo
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from gicf_jobs.sources.detection.evidence import Sample
 from gicf_jobs.sources.detection.ratings import PLACEHOLDERS
@@ -84,13 +85,28 @@ def _value_of(node: ast.expr | None) -> object:
             return dict(zip(map(str, _values_of(keys)), _values_of(values), strict=True))
         case ast.List(elts=members) | ast.Tuple(elts=members):
             return _values_of(members)
-        case ast.Call(func=ast.Attribute(attr="datetime" | "date"), args=parts):
-            return datetime(*map(ast.literal_eval, parts)).isoformat()
+        case ast.Call(func=ast.Attribute(attr="datetime" | "date"), args=parts, keywords=keywords):
+            zone = next((_zone_of(keyword.value) for keyword in keywords if keyword.arg == "tzinfo"), None)
+            return datetime(*map(ast.literal_eval, parts)).replace(tzinfo=zone).isoformat()
         case ast.Call(args=[wrapped]):  # Such as Timestamp('2024-03-05') or np.float64(4.0).
             return _value_of(wrapped)
         case ast.Constant() | ast.UnaryOp():
             return ast.literal_eval(node)
     return None
+
+
+def _zone_of(node: ast.expr) -> tzinfo | None:
+    """Return the zone that Python printed in this way; None if it names neither an offset nor a known place."""
+    match node:
+        case ast.Call(args=[ast.Call(func=ast.Attribute(attr="timedelta"), args=parts, keywords=keywords), *_]):
+            units = {str(keyword.arg): ast.literal_eval(keyword.value) for keyword in keywords}
+            return timezone(timedelta(*map(ast.literal_eval, parts), **units))
+        case ast.Call(func=ast.Name(id="tzoffset" | "TzInfo"), args=[*_, ast.Constant() | ast.UnaryOp() as seconds]):
+            return timezone(timedelta(seconds=ast.literal_eval(seconds)))
+        case ast.Call(keywords=[ast.keyword(arg="key", value=ast.Constant(value=str(place)))]):
+            with suppress(ZoneInfoNotFoundError, OSError):
+                return ZoneInfo(place)
+    return UTC if "utc" in ast.unparse(node).lower() else None
 
 
 def _values_of(nodes: Sequence[ast.expr | None]) -> list[object]:

@@ -20,6 +20,8 @@ from gicf_jobs.sources.settings import InputSettings
 
 FEWEST_WORDS_OF_COPY = 8
 """Two sheets that say just "Very good service" may well be of different people. Not tuned."""
+FEWEST_ANSWERS = 20
+"""A sheet with this many rows of prose is more than a page of notes. A round number; not tuned."""
 
 
 class _SheetRow(NamedTuple):
@@ -61,6 +63,8 @@ class _ReviewSheet(NamedTuple):
     ratings: list[str]
     dates: list[str]
     ids: list[str]
+    has_answers: bool
+    """Whether its text is prose that stands under a question, or fills many rows."""
 
 
 def read_workbook(file: File, settings: InputSettings) -> Contents:
@@ -108,7 +112,7 @@ def _tables_of_reviews(file: File, tables: Sequence[_SheetTable], settings: Inpu
     clearest = prefer(clearest, lambda each: any([*each.ratings, *(names_text(name, settings) for name in each.texts)]))
     # A small sheet may not show by itself which column is the text.
     text_names = {fold(name) for each in clearest for name in each.texts}
-    sheets = prefer(sheets, lambda each: not text_names.isdisjoint(map(fold, each.worded)))
+    sheets = prefer(sheets, lambda each: each.has_answers or not text_names.isdisjoint(map(fold, each.worded)))
     shared = set.intersection(*({fold(name) for name in each.table.names} for each in sheets))
     roles = [names for each in sheets for names in (each.texts, each.ratings) if names]
     has_unshared_role = any(shared.isdisjoint(map(fold, names)) for names in roles)
@@ -135,7 +139,9 @@ def _find_roles(table: _SheetTable, settings: InputSettings) -> _ReviewSheet:
     else:
         ratings = rating_candidates(evidence, texts)
     dates = evidence.dates([*texts, *ratings], updated=None)
-    return _ReviewSheet(table, worded, texts, ratings, dates, evidence.ids(texts))
+    prose = [name for name in texts if name in evidence.prose]
+    has_answers = any("?" in name or len(evidence.values[name]) >= FEWEST_ANSWERS for name in prose)
+    return _ReviewSheet(table, worded, texts, ratings, dates, evidence.ids(texts), has_answers)
 
 
 def _without_copies(sheets: Sequence[_ReviewSheet], shared: set[str]) -> list[_ReviewSheet]:
