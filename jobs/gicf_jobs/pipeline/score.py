@@ -144,7 +144,10 @@ class _ScoreJob:
                     finest_unit: Unit = "clause" if "clause" in stores else first_unit
                     announce_slow_scoring(reviews.accepted, self.model, reuse.chars_to_score, finest_unit)
                     spread = self._spread_over_tasks(reuse.to_score, reuse.chars_to_score)
-                    scored = stack.enter_context(staged(self._scoring(reviews, spread, list(stores)), stores))
+                    # Beside reused reviews, the others are new, and the embed step has no vectors of them.
+                    vector_files = () if reuse.reused_reviews else self.vector_files
+                    scoring = self._scoring(reviews, spread, list(stores), vector_files)
+                    scored = stack.enter_context(staged(scoring, stores))
 
             summaries = {}
             for unit, store in stores.items():
@@ -166,7 +169,9 @@ class _ScoreJob:
             )
         return summaries
 
-    def _scoring(self, reviews: Reviews, rows: DataFrame, units: Sequence[Unit]) -> TableScoring:
+    def _scoring(
+        self, reviews: Reviews, rows: DataFrame, units: Sequence[Unit], vector_files: Sequence[Location] = ()
+    ) -> TableScoring:
         """Return the scoring of these rows of the reviews, which has not yet run."""
         return TableScoring(
             rows,
@@ -176,7 +181,7 @@ class _ScoreJob:
             text_columns=reviews.columns.texts,
             max_sentences=self.settings.input.max_sentences,
             assigner=self.assigner,
-            vector_files=self.vector_files,
+            vector_files=vector_files,
         )
 
     def _may_reuse(self, store: ScoresStore, unit: Unit, scoring: TableScoring) -> bool:

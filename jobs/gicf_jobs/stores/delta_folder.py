@@ -238,8 +238,9 @@ class DeltaFolder(FolderStore):
         return read_files(spark, files, ID_LIST_SCHEMA).select("file", "review_id")
 
     def _id_list_files(self) -> list[Location]:
-        lists = [entry for entry, info in (self.location / ID_LISTS_FOLDER).entries() if not info.is_file]
-        return [file for folder in lists for file in folder.parquet_files()]
+        root = self.location / ID_LISTS_FOLDER
+        files = [entry for entry, info in root.entries(recursive=True) if info.is_file]
+        return [file for file in files if file.name.endswith(".parquet") and file.path_below(root).count("/") == 1]
 
     def file_sizes(self) -> list[int]:
         return [file.size for file in self.table.files]

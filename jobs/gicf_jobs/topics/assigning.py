@@ -22,6 +22,7 @@ from gicf_jobs.base import console
 from gicf_jobs.base.outputs import identity
 from gicf_jobs.config import Settings
 from gicf_jobs.inference.known_vectors import RememberingEncoder, known_vectors
+from gicf_jobs.spark.session import is_remote
 from gicf_jobs.spark.workers import BatchFunction, Shipped, map_batches, ship
 from gicf_jobs.topics.distilling import stand_in
 from gicf_jobs.topics.encoders import driver_encoder, fetch_encoder, topic_encoder_state
@@ -147,8 +148,9 @@ class Assigner:
             self._shipped = [ship(spark, each.key, each.files, each.precision, load_encoder) for each in self._encoders]
         matcher = self._matcher  # The function must not refer to `self`, which cannot be pickled.
         shipped = self._shipped
-        # What the driver has encoded, above all to find the topics, the executors need not.
-        known = [known_vectors(each.on_driver) for each in self._encoders]
+        # What the driver has encoded, above all to find the topics, the executors need not. A classic session
+        # broadcasts a large function by itself, but Spark Connect would send the vectors with every request.
+        known = [{} if is_remote(spark) else known_vectors(each.on_driver) for each in self._encoders]
         revises_kinds = self._revises_kinds
         place = schema.names.index("kind") + 1
 

@@ -173,7 +173,7 @@ class TopicsMaker:
             with_topics = assigner.assign(rows, self.table.unit, tasks)
         else:
             console.say("The topics are kept, and only new or edited reviews are assigned to them.")
-            with_topics = assign_only_new(rows, earlier, assigner, self.table.unit, tasks)
+            with_topics = assign_only_new(rows, all_rows, earlier, assigner, self.table.unit, tasks)
         mentions, stamp = self.table.write_mentions(with_topics, draft.folder)
         group_column = renamed_columns(self.table).get(self.by, self.by) if self.by else None
         return AssignedRows(assigner, for_counting(mentions, self.table.unit, group_column), stamp)

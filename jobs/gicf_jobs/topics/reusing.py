@@ -7,7 +7,7 @@ from gicf_jobs.base.outputs import Output
 from gicf_jobs.config import Settings
 from gicf_jobs.inference.scoring import quoted
 from gicf_jobs.sources.rows.generated_ids import GENERATED_ID, is_former_id
-from gicf_jobs.stores.frames import rows_of_reviews
+from gicf_jobs.stores.frames import BROADCAST_ROWS, as_lookup, rows_of_reviews
 from gicf_jobs.stores.reading import ScoresTable
 from gicf_jobs.stores.store import MENTIONS
 from gicf_jobs.topics.assigning import TOPIC, Assigner
@@ -27,10 +27,15 @@ def earlier_mentions(spark: SparkSession, earlier: Output | None) -> DataFrame |
     return mentions if set(_VERSION) <= set(mentions.columns) else None
 
 
-def assign_only_new(rows: DataFrame, mentions: DataFrame, assigner: Assigner, text: str, tasks: int) -> DataFrame:
+def assign_only_new(
+    rows: DataFrame, row_count: int, mentions: DataFrame, assigner: Assigner, text: str, tasks: int
+) -> DataFrame:
     """Return what `assigner.assign` would, given the `mentions` that the same assigner made of an earlier table."""
     keys = [*_VERSION, *reading_order(rows)]
-    unassigned = rows.join(mentions.select(keys), keys, "left_anti").select(*map(quoted, rows.columns))
+    # The new rows are found by their keys alone and then looked up, so that the others' text is not shuffled for it.
+    new_keys = rows.select(keys).join(mentions.select(keys), keys, "left_anti")
+    most_new = row_count if row_count <= BROADCAST_ROWS else new_keys.count()
+    unassigned = rows.join(as_lookup(new_keys, most_new), keys, "left_semi").select(*map(quoted, rows.columns))
     new = assigner.assign(unassigned, text, tasks)
     known = rows.drop("kind", TOPIC).join(mentions.select(*keys, "kind", TOPIC), keys)
     return new.unionByName(known)
