@@ -30,7 +30,7 @@ from gicf_jobs.sources.rows.generated_ids import is_former_id
 from gicf_jobs.spark.access import spark_for
 from gicf_jobs.spark.session import spark_progress
 from gicf_jobs.stores.erasing import erase_from_files
-from gicf_jobs.stores.frames import frame_of_ids, rows_of_reviews, with_whole_ids
+from gicf_jobs.stores.frames import frame_of_ids, rows_of_reviews, with_identical_reviews, with_whole_ids
 from gicf_jobs.stores.parquet_folder import erase_from_scores_folder
 from gicf_jobs.stores.removals import FolderRemovalLog
 from gicf_jobs.topics.erasing import forget_in_topics
@@ -63,6 +63,10 @@ class ReviewTable:
         paths = [path for path in self.output.files if path.endswith(".parquet") and not path.startswith("_")]
         return [self.output.location / path for path in paths]
 
+    def stored_ids(self, spark: SparkSession) -> DataFrame:
+        """The `review_id` of each of its rows."""
+        return spark.read.schema("review_id string").parquet(*(file.for_spark_reader for file in self.files))
+
     def sentences(self, spark: SparkSession) -> DataFrame:
         """The `review_id` and `text` of each sentence or clause that it holds."""
         schema = "review_id string, sentences array<string>, sentence string, clause string, main_complaint string"
@@ -87,24 +91,26 @@ def forget_in_work_folder(settings: Settings, workdir: Location, ids: frozenset[
     """Erase the reviews with these ids. Safe to repeat, which also finishes an erasure that was interrupted."""
     spark = spark_for(settings.spark.with_encrypted_scratch(), workdir)
     if any(map(is_former_id, ids)):
-        held = {review_id for review_id, _ in chain.from_iterable(_rows_to_erase(spark, workdir, ids))}
-        check_former_ids(ids - held, FolderRemovalLog(workdir))
+        tables = _tables_as_they_are(spark, workdir, ids)
+        held = {review_id for review_id, _ in chain.from_iterable(_erased_rows(spark, tables))}
+        stored_ids = [table.stored_ids(spark) for table in tables if table.files]
+        check_former_ids(ids - held, FolderRemovalLog(workdir), stored_ids)
     if dry_run:
-        found = _count_reviews(_rows_to_erase(spark, workdir, ids))
+        found = _count_reviews(_erased_rows(spark, _tables_as_they_are(spark, workdir, ids)))
         console.say(f"Dry run: of {len(ids):,} ids, {workdir} holds {found:,} reviews.")
         return {"ids": len(ids), "reviews_forgotten": found, "run_id": None}
 
     with track(settings, "forget", {"output": workdir}) as run:
         with spark_progress(spark, "forget"):
-            counts = _erase(spark, workdir, ids)
+            counts, absent = _erase(spark, workdir, ids)
         run.log_metrics(counts)
     console.say(
         f"Erased {counts['reviews_forgotten']:,} reviews from {workdir}, and {counts['words_forgotten']:,} words from "
         "its models. Their weights still reflect these reviews, until the next `gicf run` trains them again. "
         "That run also writes the report again."
     )
-    if counts["reviews_forgotten"] < len(ids):
-        console.warn(f"Ids that no table here held: {len(ids) - counts['reviews_forgotten']:,}. They too are kept out.")
+    if absent:
+        console.warn(f"Ids that no table here held: {absent:,}. They too are kept out.")
     say_other_copies(OTHER_COPIES)
     return {**counts, "copies_may_remain_in": OTHER_COPIES, "run_id": run.id}
 
@@ -123,14 +129,14 @@ def readmit_to_work_folder(settings: Settings, workdir: Location, ids: frozenset
     return {**counts, "run_id": run.id}
 
 
-def _rows_to_erase(spark: SparkSession, workdir: Location, ids: frozenset[str]) -> list[list[tuple[str, str]]]:
-    """What `_erased_rows` gives for the whole work folder, which is left as it is."""
+def _tables_as_they_are(spark: SparkSession, workdir: Location, ids: frozenset[str]) -> list[ReviewTable]:
+    """What `_review_tables` gives for the whole work folder, in which nothing is changed."""
     keys = erasure_keys.keys_of_former_ids(spark, workdir, ids)
-    return _erased_rows(spark, _review_tables(spark, _find_outputs(workdir), ids, keys))
+    return _review_tables(spark, _find_outputs(workdir), ids, keys)
 
 
-def _erase(spark: SparkSession, workdir: Location, ids: frozenset[str]) -> dict[str, int]:
-    """Do the erasure, and return its counts.
+def _erase(spark: SparkSession, workdir: Location, ids: frozenset[str]) -> tuple[dict[str, int], int]:
+    """Do the erasure. Returns its counts, and how many of the ids no table held.
 
     The tables are changed last. They alone say what the reviews' text was, and a second attempt would need that.
     """
@@ -157,7 +163,9 @@ def _erase(spark: SparkSession, workdir: Location, ids: frozenset[str]) -> dict[
             _erase_from_prepared(spark, table)
         else:
             erase_from_scores_folder(spark, table.output.location, table.ids, dry=False)
-    return {"ids": len(ids), "reviews_forgotten": _count_reviews(rows_by_table), "words_forgotten": len(words)}
+    held = {review_id for review_id, _ in chain.from_iterable(rows_by_table)}
+    counts = {"ids": len(ids), "reviews_forgotten": _count_reviews(rows_by_table), "words_forgotten": len(words)}
+    return counts, len(ids.difference(held, keys))
 
 
 def _find_outputs(workdir: Location) -> list[Output]:
@@ -193,12 +201,15 @@ def _delete_reports(workdir: Location) -> None:
 def _review_tables(
     spark: SparkSession, outputs: Sequence[Output], ids: frozenset[str], keys: erasure_keys.KeysById
 ) -> list[ReviewTable]:
-    """Those of the outputs that are prepared reviews or scores."""
-    return [
-        ReviewTable(output, erasure_keys.ids_in_folder(spark, output.location.parent, ids, keys))
-        for output in outputs
-        if output.job in ("prepare", "score")
-    ]
+    """Those of the outputs that are prepared reviews or scores. Reviews identical to the given ones go with them."""
+    tables = []
+    for output in outputs:
+        if output.job in ("prepare", "score"):
+            table = ReviewTable(output, erasure_keys.ids_in_folder(spark, output.location.parent, ids, keys))
+            if table.files:
+                table = replace(table, ids=with_identical_reviews(table.ids, table.stored_ids(spark)))
+            tables.append(table)
+    return tables
 
 
 def _erased_rows(spark: SparkSession, tables: Sequence[ReviewTable]) -> list[list[tuple[str, str]]]:

@@ -9,7 +9,7 @@ from gicf_jobs.base import console
 from gicf_jobs.config import Settings
 from gicf_jobs.rescoring.ids import IdList, check_former_ids
 from gicf_jobs.spark.session import spark_progress
-from gicf_jobs.stores.frames import with_whole_ids
+from gicf_jobs.stores.frames import with_identical_reviews, with_whole_ids
 from gicf_jobs.stores.kinds import open_store
 from gicf_jobs.stores.removals import STAND_IN_KEY
 from gicf_jobs.stores.store import ScoresStore
@@ -33,27 +33,29 @@ def run(settings: Settings, ids_name: str, output: str, dry: bool, readmit: bool
     id_list = IdList.open(ids_name, settings.input, store.origin.source_columns)
     spark = store.session(spark_settings)
     ids = id_list.read(spark)
-    stored_rows = _count_stored_rows(spark, store, ids)
+    # Only the given ids are logged, so that --readmit with the same list undoes the erasure.
+    with_copies = with_identical_reviews(ids, store.versions(spark))
+    stored_rows = _count_stored_rows(spark, store, with_copies)
     id_list.check_heading(known=lambda heading: heading in stored_rows or store.removals.count_erased([heading]) > 0)
     if readmit:
         return _readmit(settings, spark, store, ids, dry)
-    check_former_ids(ids.difference(stored_rows), store.removals)
+    check_former_ids(ids.difference(stored_rows), store.removals, [store.versions(spark)])
 
     counts = {"ids": len(ids), "reviews_forgotten": len(stored_rows), "sentences_forgotten": sum(stored_rows.values())}
     found = f"{counts['reviews_forgotten']:,} reviews ({counts['sentences_forgotten']:,} sentences)"
     if dry:
         examples = f", such as {', '.join(sorted(stored_rows)[:SHOWN_IDS])}" if stored_rows else ""
         console.say(f"Dry run: of {len(ids):,} ids, {store.name} holds {found}{examples}.")
-        return {**counts, **store.preview_erasure(spark, ids), "run_id": None}
+        return {**counts, **store.preview_erasure(spark, with_copies), "run_id": None}
 
     with track(settings, "forget", {"output": store.name}) as run:
         with spark_progress(spark, "forget"):
             keys = store.versions(spark, ids).selectExpr("review_id", f"{STAND_IN_KEY} as erasure_key")
             store.removals.record_erasures(spark, ids, keys)  # First, so that no later run reads them.
-            counts |= store.erase_reviews(spark, ids, run.id)
+            counts |= store.erase_reviews(spark, with_copies, run.id)
         run.log_metrics(counts)
     console.say(f"Erased {found} from {store.name} and its history.")
-    absent = len(ids) - len(stored_rows)
+    absent = len(ids.difference(stored_rows))
     if absent:
         console.warn(f"Ids that the current version did not hold: {absent:,}. Any older copy is erased.")
     say_other_copies(OTHER_COPIES)

@@ -5,11 +5,12 @@ An erasure cannot be undone, so no column is taken for the id by its position, a
 
 import os
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import Self
 
-from pyspark.sql import SparkSession
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import functions as F
 
 from gicf_core.errors import InputError
 from gicf_jobs.base.storage import Location
@@ -20,7 +21,7 @@ from gicf_jobs.sources.formats.spark_tables import CATALOG_PREFIX, needs_spark
 from gicf_jobs.sources.listing import FORMATS_BY_SUFFIX
 from gicf_jobs.sources.loading import failures_explained, load
 from gicf_jobs.sources.rows.erasure import id_hash
-from gicf_jobs.sources.rows.generated_ids import is_former_id
+from gicf_jobs.sources.rows.generated_ids import GENERATED_ID, PLACE_ID, is_former_id
 from gicf_jobs.sources.rows.judging import is_rounded_id, judge_rows, whole_id
 from gicf_jobs.sources.rows.rejections import REFUSED, REPEATED_HEADER, ROUNDED_ID
 from gicf_jobs.sources.settings import InputSettings
@@ -84,14 +85,16 @@ class IdList:
             )
 
 
-def check_former_ids(absent: Collection[str], log: RemovalLog) -> None:
-    """Refuse an id that an earlier release generated, and that is `absent` from the tables and was never erased.
+def check_former_ids(absent: Collection[str], log: RemovalLog, tables: Sequence[DataFrame]) -> None:
+    """Refuse an id that an earlier release generated, and that is `absent` from the `tables` and was never erased.
 
-    Its review may well be there under today's id, and would stay.
+    Its review may well be there under today's id, and would stay. Tables whose ids are all the source's own have
+    no such review.
     """
     erased = log.erased_hashes()
     unknown = sorted(review_id for review_id in absent if is_former_id(review_id) and id_hash(review_id) not in erased)
-    if unknown:
+    is_generated = F.col("review_id").rlike(GENERATED_ID) | F.col("review_id").rlike(PLACE_ID)
+    if unknown and any(not rows.where(is_generated).isEmpty() for rows in tables):
         raise InputError(
             f"No table here has '{unknown[0]}', which looks like an id that an earlier release generated. Such ids now "
             "come from a review's content. Find the review by its text in the scores, and give that id."

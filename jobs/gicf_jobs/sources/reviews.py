@@ -1,5 +1,6 @@
 """A source's rows as reviews, each accepted or rejected with a reason."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from weakref import WeakKeyDictionary
@@ -12,7 +13,7 @@ from gicf_jobs.base import console
 from gicf_jobs.sources.detection.columns import Columns
 from gicf_jobs.sources.detection.findings import Findings
 from gicf_jobs.sources.detection.profile import Group, Profile, add_up, profile_rows
-from gicf_jobs.sources.detection.ratings import RatingScale
+from gicf_jobs.sources.detection.ratings import NEUTRAL, RatingScale
 from gicf_jobs.sources.loading import failures_explained, load
 from gicf_jobs.sources.rows import repeats
 from gicf_jobs.sources.rows.erasure import reject_erased
@@ -101,7 +102,9 @@ def read_reviews(spark: SparkSession, source: Source, unread: Sequence[Group] = 
     findings = Findings(source.name, request, notes=[*columns.notes] if source.is_table else [])
 
     unsettled = hash_rows(judged, columns, orders={})
-    profile = _profile(source, unsettled, unread, _repeat_key(source, columns))
+    overlap_key = repeats.overlap_key(columns) if source.may_overlap and not columns.ids else None
+    profile = _profile(source, unsettled, unread, compares_ids=True, overlap_key=overlap_key)
+    has_identical = profile.has_identical
     orders = _settle_date_orders(findings, columns, profile)
     has_repeats = profile.has_repeats and (bool(columns.ids) or repeats.has_real_times(unsettled, columns))
 
@@ -124,8 +127,10 @@ def read_reviews(spark: SparkSession, source: Source, unread: Sequence[Group] = 
     rows = rows_read(orders, scale)
     if profile.without_id and columns.ids:
         findings.warnings.append(f"Reviews with a blank id, given a generated one: {profile.without_id:,}.")
-    # Telling identical rows apart takes a shuffle, which a source with ids is spared.
-    rows = with_generated_ids(rows) if profile.without_id else rows.withColumn("generated_id", F.col("given_id"))
+    if profile.without_id:
+        rows = with_generated_ids(rows, has_identical, has_own_ids=bool(columns.ids))
+    else:
+        rows = rows.withColumn("generated_id", F.col("given_id"))
     is_counted_by_file = not has_repeats and all(group.file for group in profile.groups)
     return Reviews(
         frame=_public_columns(rows, columns, scale),
@@ -146,18 +151,13 @@ def read_reviews(spark: SparkSession, source: Source, unread: Sequence[Group] = 
     )
 
 
-def _repeat_key(source: Source, columns: Columns) -> str | None:
-    """Return SQL for a number that two rows share if they may be one review; None if no two rows can be."""
-    if columns.ids:
-        return "if(given_id is null, null, xxhash64(given_id))"
-    return repeats.overlap_key(columns) if source.may_overlap else None
-
-
-def _profile(source: Source, rows: DataFrame, unread: Sequence[Group], repeat_key: str | None = None) -> Profile:
+def _profile(
+    source: Source, rows: DataFrame, unread: Sequence[Group], compares_ids: bool = False, overlap_key: str | None = None
+) -> Profile:
     """Count the rows in one pass, and raise if a file cannot be read or there are no rows."""
     by_file = source.request.need_id and 1 <= len(source.stamps) <= MOST_COUNTED_FILES
     with failures_explained(source):
-        profile = add_up([*unread, *profile_rows(rows, repeat_key, by_file)])
+        profile = add_up([*unread, *profile_rows(rows, by_file, compares_ids, overlap_key)])
     if REFUSED in profile.examples:
         raise InputError(profile.examples[REFUSED])
     if not profile.rows:
@@ -188,11 +188,11 @@ def _check_rejected_rows(source: Source, profile: Profile) -> None:
 
 def _ratings_on(scale: RatingScale, profile: Profile) -> list[tuple[float, int]]:
     """List the ratings that lie on the scale, with higher better, and how often each occurs."""
-    return [
-        (scale.higher_is_better(rating.value), count)
-        for rating, count in profile.ratings.items()
-        if rating.value is not None and scale.holds(rating)
-    ]
+    counts: Counter[float] = Counter()
+    for rating, count in profile.ratings.items():
+        if rating.value is not None and scale.holds(rating):
+            counts[scale.middle if rating == NEUTRAL else scale.higher_is_better(rating.value)] += count
+    return list(counts.items())
 
 
 def _conventions(remembered: Conventions, scale: RatingScale | None, orders: DateOrders) -> Conventions:

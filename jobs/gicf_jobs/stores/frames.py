@@ -4,6 +4,7 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql.types import StructType
 
+from gicf_jobs.sources.rows.generated_ids import GENERATED_ID, first_copies
 from gicf_jobs.sources.rows.judging import whole_id
 
 BROADCAST_ROWS = 500_000
@@ -32,6 +33,17 @@ def rows_of_reviews(rows: DataFrame, ids: frozenset[str]) -> DataFrame:
     """Those of `rows` whose `review_id` is among `ids`. A row written as `100.0` belongs to the review `100`."""
     wanted = frame_of_ids(rows.sparkSession, ids).hint("broadcast")
     return with_whole_ids(rows).join(wanted, "review_id", "left_semi")
+
+
+def with_identical_reviews(ids: frozenset[str], rows: DataFrame) -> frozenset[str]:
+    """The ids, and those among `rows` that were generated from the same content, as `rX-2` is with `rX`."""
+    firsts = first_copies(ids)
+    if not firsts:
+        return ids
+    generated = rows.where(F.col("review_id").rlike(GENERATED_ID))
+    keyed = generated.selectExpr("review_id as stored_id", "substring_index(review_id, '-', 1) as review_id")
+    identical = rows_of_reviews(keyed, firsts).select("stored_id").distinct()
+    return ids | {row["stored_id"] for row in identical.collect()}
 
 
 def with_whole_ids(rows: DataFrame) -> DataFrame:

@@ -12,6 +12,7 @@ from gicf_core.topics.wording import folded
 from gicf_jobs.base.drafts import drafting
 from gicf_jobs.base.outputs import Output
 from gicf_jobs.base.storage import Location
+from gicf_jobs.sources.rows.generated_ids import GENERATED_ID, first_copies
 from gicf_jobs.topics.editable_files import EditableFile, content_identity
 from gicf_jobs.topics.label_files import SAMPLE_FILE, LabelsTable
 from gicf_jobs.topics.language_model import erase_cache
@@ -51,8 +52,9 @@ def forget_in_topics(folder: Location, review_ids: Collection[str], erased_texts
     with drafting(folder, "topics", {}):  # For its lock, and because it deletes the drafts of killed runs.
         output = Output.read(folder)
         assert output
-        ids = pa.array(list(review_ids), pa.string())
         mentions = _existing(output.files_in("mentions"))
+        review_ids = {*review_ids, *_ids_held(mentions, review_ids)}
+        ids = pa.array(list(review_ids), pa.string())
         own_texts = {file: _texts_of(file, ids) for file in mentions}
         erased = ErasedTexts([*erased_texts, *(text for texts in own_texts.values() for text in texts)])
 
@@ -73,13 +75,19 @@ def forget_in_topics(folder: Location, review_ids: Collection[str], erased_texts
 def count_reviews_in_topics(folder: Location, review_ids: Collection[str]) -> int:
     """Return how many of these reviews the folder's mentions hold."""
     output = Output.read(folder)
-    wanted = pa.array(list(review_ids), pa.string())
+    return len(_ids_held(_existing(output.files_in("mentions") if output else []), review_ids))
+
+
+def _ids_held(mentions: Iterable[Location], review_ids: Collection[str]) -> set[str]:
+    """Return those of the ids that the files hold, and the generated ids there of reviews identical to them."""
+    wanted = pa.array([*review_ids, *first_copies(review_ids)], pa.string())
     found: set[str] = set()
-    for file in _existing(output.files_in("mentions") if output else []):
+    for file in mentions:
         with file.open() as stream:
             ids = pq.read_table(stream, columns=["review_id"])["review_id"]
-        found.update(ids.filter(pc.is_in(ids, wanted)).to_pylist())
-    return len(found)
+        without_numbers = pc.replace_substring_regex(ids, GENERATED_ID, r"r\1")
+        found.update(ids.filter(pc.is_in(without_numbers, wanted)).to_pylist())
+    return found
 
 
 def _existing(files: Iterable[Location]) -> list[Location]:

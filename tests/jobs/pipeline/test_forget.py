@@ -17,6 +17,9 @@ from gicf_core.errors import InputError
 from gicf_jobs.base.storage import Location
 from gicf_jobs.config import Settings
 from gicf_jobs.pipeline.forget import forget_in_work_folder, is_work_folder
+from gicf_jobs.rescoring.ids import check_former_ids
+from gicf_jobs.sources.rows.generated_ids import is_former_id
+from gicf_jobs.stores.removals import FolderRemovalLog
 
 SECRET = "quixbarlow"
 
@@ -77,6 +80,39 @@ def test_an_erased_review_is_in_no_file_and_stays_out_until_readmitted(
     assert gicf(*forget, "--readmit")["reviews_readmitted"] == 1
     gicf("prepare", *options)
     assert places_of_secret(workdir) == {"prepared"}
+
+
+def test_identical_reviews_are_erased_together(gicf, run_without_ids, write_without_ids, tmp_path):
+    folder, rows, _ = run_without_ids
+    workdir = shutil.copytree(folder / "work", tmp_path / "work")
+    ids = id_of_secret(workdir)
+    for part in ("prepared/reviews", "scores", "clauses", "topics/mentions"):
+        for file in (workdir / part).rglob("*.parquet"):
+            stored = pq.ParquetFile(file).read()
+            copies = [row | {"review_id": f"{row['review_id']}-2"} for row in stored.to_pylist() if SECRET in str(row)]
+            pq.write_table(pa.concat_tables([stored, pa.Table.from_pylist(copies, stored.schema)]), file)
+            file.with_name(f".{file.name}.crc").unlink(missing_ok=True)
+    assert forget_in_work_folder(Settings(), Location.parse(workdir), ids, dry_run=False)["reviews_forgotten"] == 2
+    assert places_of_secret(workdir) == set()
+
+    source = write_without_ids(tmp_path / "reviews.jsonl", [rows[0], *rows[:3]])
+    gicf("score", "--model", workdir / "model", "--input", source, "--output", tmp_path / "alone" / "table")
+    (tmp_path / "ids.txt").write_text(f"{min(ids)}-2")
+    forget = ["forget", "--ids", tmp_path / "ids.txt", "--output", tmp_path / "alone" / "table"]
+    assert gicf(*forget)["reviews_forgotten"] == 2
+    assert places_of_secret(tmp_path / "alone") == set()
+
+
+def test_only_a_place_in_a_file_is_taken_for_a_former_id():
+    assert all(map(is_former_id, ["may.csv:12", "2024/May.XLSX:North!3", "a.jsonl.gz:7.1", "5d41402abc4b2a76:1"]))
+    assert not any(map(is_former_id, ["trustpilot.com:12345", "amazon.com:R1234567", "com.acme.app:991"]))
+
+
+def test_an_absent_id_is_refused_only_where_ids_were_generated(spark, tmp_path):
+    log = FolderRemovalLog(Location.parse(tmp_path))
+    check_former_ids(["123456789012:5"], log, [spark.sql("select '123456789012:4' as review_id")])
+    with pytest.raises(InputError, match="an id that an earlier release generated"):
+        check_former_ids(["123456789012:5"], log, [spark.sql("select 'r5d41402abc4b2a76' as review_id")])
 
 
 def test_a_review_without_an_id_stays_out_of_an_earlier_releases_work_folder(

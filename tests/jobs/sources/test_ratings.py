@@ -34,6 +34,9 @@ def test_anything_else_is_unreadable(written):
         ("0 1 3 5", "1-5"),
         ("1 4 5 99", "1-5"),
         ("1 4 5 yes", "1-5"),
+        ("1 2 4 5 9=Refused", "1-5"),
+        ("satisfied neutral neutral", "1-5"),
+        ("neutral", "0-1"),
         ("5 " * 200 + "1 7", "1-5"),
         ("0.5 3 5", "0.5-5"),
         ("0 1 2 3 4", "0-4"),
@@ -64,3 +67,16 @@ def test_a_scale_holds_only_its_own_ratings():
     assert str(scale) == "1 to 5"
     held = [written for written in ["0", "1", "4/5", "4/10", "6"] if scale.holds(parse_rating(written))]
     assert held == ["1", "4/5"]
+
+
+@pytest.mark.parametrize(
+    "written",
+    ["9 - Refused", "6 - Not applicable", "8 (Dont know)", "8 - Don't know", "0 = Not rated", "7 - Prefer not to say"],
+)
+def test_a_code_for_no_answer_is_no_rating(written):
+    assert parse_rating(written) == Rating(None)
+
+
+@pytest.mark.parametrize("written", ["1 - Not at all likely", "1 - Not satisfied", "1 (No)", "1 - Did not like it"])
+def test_a_negative_answer_is_a_rating(written):
+    assert parse_rating(written) == Rating(1)

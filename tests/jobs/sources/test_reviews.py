@@ -10,6 +10,9 @@ from gicf_core.errors import InputError
 from gicf_jobs.sources.detection.dates import parse_date
 from gicf_jobs.sources.detection.evidence import SAMPLED_ROWS
 from gicf_jobs.sources.detection.ratings import parse_rating
+from gicf_jobs.sources.reviews import read_reviews
+from gicf_jobs.sources.settings import InputSettings
+from gicf_jobs.sources.source import open_source
 
 COLUMNS = "review_id review_hash text rating review_date updated_at source reject_reason".split()  # noqa: SIM905
 
@@ -205,6 +208,32 @@ def test_generated_ids_survive_a_new_export_and_other_kept_columns(save, reviews
         shop for _, shop in sorted(second.frame.where("rating = 5").select("review_id", "shop").collect())
     )
     assert (leeds, york, hull) == ("Leeds", "York", "Hull")
+
+
+def test_identical_reviews_with_blank_ids_are_numbered(save, reviews_of):
+    reviews = reviews_of(save("a.csv", "review_id,text,rating\na,Good,5\n,Good,5\n,Good,5/5\nb,Bad,1"))
+    own, other, first, second = sorted(review_id for (review_id,) in values(reviews, "review_id"))
+    assert (own, other, second) == ("a", "b", f"{first}-2")
+
+
+def test_neutral_is_the_middle_of_a_worded_scale(save, reviews_of):
+    reviews = reviews_of(save("a.csv", "text,rating\nBad,Dissatisfied\nSo so,Neutral\nFair,OK\nGood,Very satisfied"))
+    assert values(reviews, "rating") == [(2,), (3,), (3,), (5,)]
+    assert (sorted(reviews.ratings), reviews.warnings) == ([(2, 1), (3, 2), (5, 1)], [])
+
+
+def test_an_earlier_releases_erasure_holds_though_it_could_not_read_the_date_or_rating(spark, save):
+    def key(*parts):
+        return hashlib.sha256("\x1f".join(["row", *parts]).encode()).hexdigest()
+
+    lines = ["Mine,4,2024年3月5日", "Also mine,4 - Satisfied,2024年3月5日", "Mine,5,2024年3月5日", "Good,5,", "Good,,"]
+    source = open_source(str(save("a.csv", "\n".join(["text,rating,date", *lines]))), InputSettings())
+    logged_today = key("Good")[:16]
+    reviews = read_reviews(
+        spark, source.without_erased(frozenset({key("Mine", "4.0"), key("Also mine"), logged_today}))
+    )
+    assert reviews.rejected == {"erased": 3}
+    assert sorted(map(tuple, reviews.accepted.select("text", "rating").collect())) == [("Good", 5), ("Mine", 5)]
 
 
 def test_a_catalog_table_without_ids(spark, reviews_of):

@@ -11,6 +11,7 @@ from pyspark.sql import functions as F
 from gicf_jobs.sources.detection.direction import Opinions
 from gicf_jobs.sources.detection.ratings import Rating
 from gicf_jobs.sources.detection.tone import READ_CHARS, tone
+from gicf_jobs.sources.rows.generated_ids import CONTENT_KEY
 from gicf_jobs.sources.rows.repeats import FILE
 
 SAMPLED_TEXTS = 300
@@ -50,6 +51,8 @@ class Group(NamedTuple):
     praising: int = 0
     """How many of the sampled texts praise."""
     blaming: int = 0
+    identical: int = 1
+    """The most rows of the source that would get the same generated id as one of these, but for their numbers."""
 
 
 @dataclass
@@ -62,6 +65,8 @@ class Profile:
     examples: dict[str, str] = field(default_factory=dict)
     """The source of one row, by reason."""
     has_repeats: bool = False
+    has_identical: bool = False
+    """Whether two rows that need a generated id have the same content."""
     digest: str = ""
     dates: Counter[str] = field(default_factory=Counter)
     """How many dates can be read in each way."""
@@ -73,8 +78,12 @@ class Profile:
     opinions: Opinions = field(default_factory=Opinions)
 
 
-def profile_rows(rows: DataFrame, repeat_key: str | None, by_file: bool) -> list[Group]:
-    """Count the hashed rows in groups. Rows that share the SQL value `repeat_key` are noted as copies."""
+def profile_rows(rows: DataFrame, by_file: bool, compares_ids: bool, overlap_key: str | None) -> list[Group]:
+    """Count the hashed rows in groups.
+
+    With `compares_ids`, rows that share an id of their own are noted as copies, and those that would share a generated
+    one as identical. Rows without an id are copies if they share the SQL value `overlap_key`.
+    """
     is_sample = f"reason is null and rating.value is not null and {_is_sampled()}"
     # All but the sampled text is dropped before the shuffle that finds repeats.
     slim = rows.selectExpr("*", "monotonically_increasing_id() as place").selectExpr(
@@ -89,19 +98,22 @@ def profile_rows(rows: DataFrame, repeat_key: str | None, by_file: bool) -> list
         "if(reason is null, octet_length(text), 0) as chars",
         "if(reason is null, null, source) as example",
         "xxhash64(own_content, given_id, isnull(updated), updated, isnull(date), date) as identity",
-        f"coalesce({repeat_key or 'null'}, place) as repeat_key",
+        f"if(given_id is null and reason is not null, place, xxhash64(given_id, {CONTENT_KEY})) as id_key",
+        f"coalesce({overlap_key or 'null'}, place) as overlap_key",
         f"if({is_sample}, left(text, {READ_CHARS}), null) as sample",
     )
-    copies = "count(*) over (partition by repeat_key)" if repeat_key else "1"
+    same_id = "count(*) over (partition by id_key)" if compares_ids else "1"
+    overlapping = "count(*) over (partition by overlap_key)" if overlap_key else "1"
     totals = (
-        slim.selectExpr("*", f"{copies} as copies")
+        slim.selectExpr("*", f"{same_id} as same_id", f"{overlapping} as overlapping")
         .groupBy("file", "reason", "without_id", "rated", "value", "top", "date", "updated")
         .agg(
             F.expr("count(*) as rows"),
             F.expr("sum(chars) as chars"),
             F.expr("min(example) as example"),
             F.expr("sum(cast(identity as decimal(20, 0))) as identity"),
-            F.expr("max(copies) as copies"),
+            F.expr("max(if(without_id, overlapping, same_id)) as copies"),
+            F.expr("max(if(without_id, same_id, 1)) as identical"),
             F.expr("collect_list(sample) as samples"),
         )
         .collect()
@@ -154,6 +166,7 @@ def add_up(groups: list[Group]) -> Profile:
     for group in groups:
         profile.rows += group.rows
         profile.has_repeats |= group.copies > 1
+        profile.has_identical |= group.identical > 1
         profile.dates[group.date] += group.rows
         profile.updated_times[group.updated] += group.rows
         if group.reason and group.example:

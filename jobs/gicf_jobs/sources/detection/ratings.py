@@ -26,6 +26,13 @@ _UNIT = r"(?:[ -]*(?:stars?|bubbles?|points?|sterne?n?|étoiles?|estrellas?|stel
 _LABEL = r"(?:(?:rated|scored|bubble) |(?:rating|overall):? ?)?"
 _OUT_OF = rf" ?(?:/|out of|of|von|sur|de|su) ?(?P<top>{_NUMBER}){_UNIT}"
 _MEANING = r"(?: ?[-–] | ?= ?| \()[^\W\d]+(?: [^\W\d]+){0,3}\)?"  # As in a survey's "5 - Very satisfied".
+_NO_ANSWER = re.compile(
+    r"[-–=(] ?(?:i )?(?:not (?:applicable|rated|answered|asked|used|sure|stated)|does ?not apply|do ?no?t know"
+    r"|no (?:answer|opinion|response|rating|experience)|(?:prefer|rather) not|did not (?:use|answer)|refused?"
+    r"|(?:cannot|unable to) (?:say|rate|judge)|declined?|skipped|missing(?! )|unknown|unrated|unsure|na|dk"
+    r"|keine angabe|weiß nicht|ne sai[st] pas|sans objet|no (?:sabe|sé|aplica|contesta))\b"
+)
+"""What a survey's code means when it is no grade, as in "9 - Refused"."""
 _WRITTEN = re.compile(rf"{_LABEL}(?P<value>{_NUMBER}){_UNIT}(?:{_OUT_OF}|(?P<percent> ?%))?(?:{_MEANING}|,)?")
 _SCALE = re.compile(r"\s*(-?\d+(?:\.\d+)?)\s*(?:-|\.\.|to|,)\s*(-?\d+(?:\.\d+)?)\s*")
 _NUMERALS = {"one": 1, "two": 2, "three": 3, "four": 4, "five": 5}
@@ -42,6 +49,10 @@ class Rating(NamedTuple):
     """The top of the scale, where the rating itself says ("4 out of 5")."""
 
 
+NEUTRAL = Rating(0.5, 1)
+"""The middle of whatever scale the other ratings are on."""
+
+
 def _named(rating: Rating, names: str) -> dict[str, Rating]:
     """Map each of the comma-separated names to the rating."""
     return dict.fromkeys(names.split(","), rating)
@@ -49,7 +60,7 @@ def _named(rating: Rating, names: str) -> dict[str, Rating]:
 
 _RATINGS_BY_WORD = {
     **_named(Rating(1, 1), "positive,pos,true,yes,recommended,liked,like,thumbs up,fresh,✅,✔,✓,👍"),
-    **_named(Rating(0.5, 1), "neutral,mixed"),
+    **_named(NEUTRAL, "neutral,mixed"),
     **_named(Rating(0, 1), "negative,neg,false,no,not recommended,disliked,dislike,thumbs down,rotten,❌,✗,✘,👎"),
     **_named(Rating(5, 5), "excellent,very positive,very satisfied,extremely satisfied"),
     **_named(Rating(4, 5), "very good,great,good,satisfied,somewhat satisfied"),
@@ -103,6 +114,8 @@ class RatingScale:
 
     def holds(self, rating: Rating) -> bool:
         """Whether the rating lies in this range, and does not say that it is out of another number."""
+        if rating == NEUTRAL:
+            return True
         on_this_scale = rating.top in (None, self.high)
         return on_this_scale and rating.value is not None and self.low <= rating.value <= self.high
 
@@ -125,7 +138,7 @@ def parse_rating(written: str | None) -> Rating | None:
 
     in_digits = _NUMERAL.sub(lambda word: str(_NUMERALS[word[0]]), plain)
     match = _WRITTEN.fullmatch(in_digits)
-    if not match:
+    if not match or _NO_ANSWER.search(plain):
         return Rating(None)
     value = float(match["value"].replace(",", "."))
     if not math.isfinite(value):
@@ -154,8 +167,11 @@ def detect_scale(ratings: Mapping[Rating, int], low_is_best: bool = False) -> Ra
             counts_by_top.setdefault(rating.top, {})[rating.value] = count
     if not counts_by_top:
         return None
-    # The commonest way of writing decides, so that one stray "yes" does not.
-    stated_top = max(counts_by_top, key=lambda top: (sum(counts_by_top[top].values()), top or 0))
+    # The commonest way of writing decides, so that one stray "yes" does not. "Neutral" suits every scale.
+    votes = {top: sum(counts.values()) for top, counts in counts_by_top.items()}
+    if NEUTRAL in ratings:
+        votes[NEUTRAL.top] -= ratings[NEUTRAL]
+    stated_top = max(votes, key=lambda top: (votes[top], top or 0))
     counts = counts_by_top[stated_top]
     top = _likely_top(counts, low_is_best) if stated_top is None else stated_top
     if top is None or top < 1:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pyspark.sql import DataFrame
 
 from gicf_jobs.sources.detection.columns import Columns
-from gicf_jobs.sources.detection.ratings import RatingScale
+from gicf_jobs.sources.detection.ratings import NEUTRAL, RatingScale
 from gicf_jobs.sources.rows import rejections
 from gicf_jobs.sources.settings import DateOrder, Request
 
@@ -13,6 +13,7 @@ _VISIBLE = r"'[^\\s\\p{Z}\\p{Cc}\\p{Cf}]'"
 # Pandas and Excel hold whole numbers as floats. They write 100 as 100.0, and a long id as 1.23457E+17.
 POINT_ZERO = r"(^|\|)(-?\d+)\.0+(?=\||$)"
 _ROUNDED = r"(^|\|)-?(\d\.\d+[eE]\+?\d+|\d[eE]\+\d+|\d{16,}\.0+)(\||$)"
+_IS_NEUTRAL = f"rating.value <=> {NEUTRAL.value} and rating.top <=> {NEUTRAL.top}"
 
 
 def whole_id(value: str) -> str:
@@ -27,7 +28,8 @@ def is_rounded_id(value: str) -> str:
 
 def is_on_scale(scale: RatingScale) -> str:
     """Return SQL for `scale.holds(rating)`."""
-    return f"coalesce(rating.top = {scale.high}, true) and rating.value between {scale.low} and {scale.high}"
+    in_range = f"coalesce(rating.top = {scale.high}, true) and rating.value between {scale.low} and {scale.high}"
+    return f"({_IS_NEUTRAL}) or ({in_range})"
 
 
 def judge_rows(rows: DataFrame, columns: Columns, request: Request) -> DataFrame:
@@ -85,11 +87,14 @@ def hash_rows(
 
 
 def _higher_is_better(scale: RatingScale | None) -> str:
-    """Return SQL for the rating, turned round if the scale's low end is best."""
-    if scale is None or not scale.low_is_best:
-        return "rating.value"
-    # Rounded, so that 6 - 1.9 is the same double as 4.1, and has the same hash.
-    return f"if({is_on_scale(scale)}, round({scale.low + scale.high}d - rating.value, 9), rating.value)"
+    """Return SQL for the rating on this scale, turned round if its low end is best."""
+    value = "rating.value"
+    if scale is None:
+        return value
+    if scale.low_is_best:
+        # Rounded, so that 6 - 1.9 is the same double as 4.1, and has the same hash.
+        value = f"if({is_on_scale(scale)}, round({scale.low + scale.high}d - {value}, 9), {value})"
+    return f"if({_IS_NEUTRAL}, {scale.middle}d, {value})"
 
 
 def _hash(values: list[str]) -> str:
