@@ -7,6 +7,7 @@ their kinds are drawn by the rating, and a clause's topic is the first of 80 com
 """
 
 import argparse
+import os
 import re
 import shutil
 import statistics
@@ -96,7 +97,9 @@ def make_page(data: Path, work: Path) -> dict[str, float]:
 def start_browser(name: str) -> webdriver.Chrome | webdriver.Firefox:
     if name == "Chromium":
         options = webdriver.ChromeOptions()
-        options.add_argument("--no-sandbox")
+        options.add_argument("--disable-background-networking")
+        if os.geteuid() == 0:  # As root, Chromium does not start with its sandbox.
+            options.add_argument("--no-sandbox")
         start = partial(webdriver.Chrome, service=webdriver.ChromeService(shutil.which("chromedriver")))
     else:
         options = webdriver.FirefoxOptions()

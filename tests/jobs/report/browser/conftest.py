@@ -37,8 +37,10 @@ def start_browser(name, downloads):
 
     if name == "chromium":
         options = webdriver.ChromeOptions()
-        for argument in ("--headless", "--no-sandbox", "--disable-background-networking"):
+        for argument in ("--headless", "--disable-background-networking"):
             options.add_argument(argument)
+        if os.geteuid() == 0:  # As root, Chromium does not start with its sandbox.
+            options.add_argument("--no-sandbox")
         allowed = {"profile.default_content_setting_values.automatic_downloads": 1}
         options.add_experimental_option("prefs", {"download.default_directory": str(downloads), **allowed})
         browser, service = webdriver.Chrome, webdriver.ChromeService(tool("chromedriver"))
