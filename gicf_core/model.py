@@ -11,6 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from gicf_core import turns, verdict
+from gicf_core.answers import find_answered_headings
 from gicf_core.arrays import Floats, Ints, positions_within, starts_of
 from gicf_core.encoders import Encoder, Files, Precision, Runtime, check_precision, load_encoder, read_config
 from gicf_core.errors import InputError
@@ -158,6 +159,18 @@ class SentimentModel:
         readings = np.repeat(of_sentences, counts, axis=1)
         is_part = np.repeat(counts > 1, counts)
         readings[:, is_part] = self.read(without_connectives(clauses.filter(is_part)))
+        return Readings(*readings)
+
+    def with_answers(self, read: Readings, units: Sentences) -> Readings:
+        """The readings of sentences or clauses, with a heading and its bare answer both read as the two together."""
+        if "answer" not in self._cues:
+            return read
+        headings = find_answered_headings(units.texts, units.sizes, self._cues["heading"], self._cues["answer"])
+        pairs = [" ".join(units.texts[heading : heading + 2].to_pylist()) for heading in headings.tolist()]
+        together = self.read(as_column(pairs))
+        readings = np.array(read)
+        readings[:, headings] = together
+        readings[:, headings + 1] = together
         return Readings(*readings)
 
     @property

@@ -43,7 +43,7 @@ class ScoredBatch:
         self._sentences = sentences
         self._fields = Fields.of(sentences.reviews, fields) if len(fields) > 1 else None
         self._is_non_answer = self._find_non_answers()
-        self._readings = Readings(*np.where(self._is_non_answer, 0, readings))
+        self._readings = Readings(*np.where(self._is_non_answer, 0, model.with_answers(readings, sentences)))
         self._review_indices = np.flatnonzero(sentences.sizes)
         self._sentences_per_review = sentences.sizes[self._review_indices]
 
@@ -104,7 +104,8 @@ class ScoredBatch:
             return by_rules, readings
         finer = model.cut_at_turns(by_rules, readings)
         per_sentence = group_sums(finer.counts.astype(float), by_rules.counts).astype(np.int64)
-        return replace(finer, counts=per_sentence), model.read_clauses(finer.texts, finer.counts, readings)
+        readings = model.read_clauses(finer.texts, finer.counts, readings)
+        return replace(finer, counts=per_sentence), model.with_answers(readings, finer)
 
     @property
     def _clauses(self) -> Clauses:

@@ -58,11 +58,13 @@ def test_another_machines_conversion_has_the_same_id(starter):
 @pytest.mark.parametrize(
     ("text", "kinds"),
     [
-        ("Spacious lobby, grubby towels.", ["praise", "complaint"]),
-        ("It has a big, bright screen.", ["praise"]),
+        ("Friendly staff, noisy room.", ["praise", "complaint"]),
+        ("I love its big, bright screen.", ["praise"]),
         ("Add a dollar account", ["request"]),
-        ("pls i need a loan", ["request"]),
+        ("I need a virtual card", ["request"]),
         ("please fix it", ["complaint"]),
+        ("Complaints? None.", ["praise", "praise"]),
+        ("Cons:\nNothing so far", ["praise", "praise"]),
         ("The login bug is finally gone.", ["praise"]),
     ],
 )

@@ -108,6 +108,13 @@ def test_a_clause_that_is_cut_at_a_turn_keeps_its_place_and_offsets(turning_mode
     ]
 
 
+def test_a_heading_and_its_bare_answer_are_read_together_but_never_across_reviews(turning_model):
+    split = turning_model.splitter.split_all(["Problems? None at all. Great sound.", "Problems?", "None at all."])
+    logits = turning_model.with_answers(turning_model.read(split.texts), split).logit
+    as_read = ["Problems? None at all."] * 2 + ["Great sound.", "Problems?", "None at all."]
+    assert logits == pytest.approx(turning_model.read(as_column(as_read)).logit, abs=1e-4)
+
+
 def test_the_units_agree_with_each_other(model):
     text = "The screen is great but the battery is awful. Please add a bigger lid."
     sentences, clauses, (review,) = (model.score_reviews([text], unit).to_pylist() for unit in COLUMNS)
