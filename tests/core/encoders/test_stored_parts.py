@@ -23,7 +23,9 @@ def test_a_stored_cascade_keeps_its_routes_and_readings(opinion_model, parts, st
     model, sentences = SentimentModel.load(opinion_model, precision="float32"), stored["sentences"]
     vectors = load_encoder(model.files | parts, Runtime()).encode(sentences)
     assert np.isclose(vectors, model.embed(sentences), atol=1e-5).all(axis=1).tolist() == [False, False, True, True]
-    np.testing.assert_allclose(model.head.read(vectors), stored["cascade"], atol=1e-3)
+    *readings, opinion = model.head.read(vectors)
+    np.testing.assert_allclose(readings, stored["cascade"], atol=1e-3)
+    assert not opinion.any()  # A head of format 2 has no such layer.
 
 
 def test_a_stored_topic_encoder_keeps_its_vectors(parts, stored):
