@@ -68,6 +68,11 @@ class Fields:
         reviews, fields = self._owners(found)
         return is_non_answer[reviews, fields]
 
+    def sizes(self, found: Sentences) -> Ints:
+        """How many of the sentences or clauses each cell has."""
+        reviews, fields = self._owners(found)
+        return np.bincount(reviews * len(self.names) + fields, minlength=self.starts.size)
+
     def _owners(self, found: Sentences) -> tuple[Ints, Ints]:
         """The index of each sentence's review, and of its field."""
         reviews = np.repeat(np.arange(len(found.sizes)), found.sizes)

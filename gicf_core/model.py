@@ -132,7 +132,8 @@ class SentimentModel:
         """
         # A sentence's readings are used only if it is a single clause, so its first clause can stand for it.
         of_sentences = self.read(clauses.take(starts_of(counts)))
-        return self.in_context(self.read_clauses(clauses, counts, of_sentences), clauses, sizes, counts)
+        read = self.with_answers(self.read_clauses(clauses, counts, of_sentences), clauses, sizes)
+        return self.in_context(read, clauses, sizes, counts)
 
     # The steps of scoring, which training also applies to vectors that it has stored.
 
@@ -161,12 +162,15 @@ class SentimentModel:
         readings[:, is_part] = self.read(without_connectives(clauses.filter(is_part)))
         return Readings(*readings)
 
-    def with_answers(self, read: Readings, units: Sentences) -> Readings:
-        """The readings of sentences or clauses, with a heading and its bare answer both read as the two together."""
+    def with_answers(self, read: Readings, texts: pa.Array, sizes: Ints) -> Readings:
+        """The readings of sentences or clauses, with a heading and its bare answer both read as the two together.
+
+        `sizes` has the number of texts in each review, or in each of its fields. No pair spans two of those.
+        """
         if "answer" not in self._cues:
             return read
-        headings = find_answered_headings(units.texts, units.sizes, self._cues["heading"], self._cues["answer"])
-        pairs = [" ".join(units.texts[heading : heading + 2].to_pylist()) for heading in headings.tolist()]
+        headings = find_answered_headings(texts, sizes, self._cues["heading"], self._cues["answer"])
+        pairs = [" ".join(texts[heading : heading + 2].to_pylist()) for heading in headings.tolist()]
         together = self.read(as_column(pairs))
         readings = np.array(read)
         readings[:, headings] = together

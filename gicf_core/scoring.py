@@ -43,7 +43,7 @@ class ScoredBatch:
         self._sentences = sentences
         self._fields = Fields.of(sentences.reviews, fields) if len(fields) > 1 else None
         self._is_non_answer = self._find_non_answers()
-        self._readings = Readings(*np.where(self._is_non_answer, 0, model.with_answers(readings, sentences)))
+        self._readings = Readings(*np.where(self._is_non_answer, 0, self._with_answers(readings, sentences)))
         self._review_indices = np.flatnonzero(sentences.sizes)
         self._sentences_per_review = sentences.sizes[self._review_indices]
 
@@ -85,6 +85,10 @@ class ScoredBatch:
             return np.zeros(len(self._sentences.texts), dtype=bool)
         return self._fields.non_answers(self._sentences)
 
+    def _with_answers(self, readings: Readings, units: Sentences) -> Readings:
+        sizes = units.sizes if self._fields is None else self._fields.sizes(units)
+        return self._model.with_answers(readings, units.texts, sizes)
+
     def _sentence_columns(self) -> Columns:
         return {
             "sentence_index": positions_within(self._sentences_per_review),
@@ -105,7 +109,7 @@ class ScoredBatch:
         finer = model.cut_at_turns(by_rules, readings)
         per_sentence = group_sums(finer.counts.astype(float), by_rules.counts).astype(np.int64)
         readings = model.read_clauses(finer.texts, finer.counts, readings)
-        return replace(finer, counts=per_sentence), model.with_answers(readings, finer)
+        return replace(finer, counts=per_sentence), self._with_answers(readings, finer)
 
     @property
     def _clauses(self) -> Clauses:

@@ -55,14 +55,17 @@ def find_turns(clauses: Sequence[str], pattern: str, clear_kinds: Callable[[list
 def _offered_cuts(clause: str, pattern: str) -> list[int]:
     """The ends of the pattern's matches that leave enough words on each side."""
     cuts: list[int] = []
-    start = 0
+    words_in_part = 0
+    counted_to = 0
     for found in re.finditer(pattern, clause, re.IGNORECASE):
         if len(cuts) + 1 == MOST_PARTS:
             break
-        if len(_WORD.findall(clause, start, found.end())) >= FEWEST_WORDS:
-            start = found.end()
-            cuts.append(start)
-    if cuts and len(_WORD.findall(clause, start)) < FEWEST_WORDS:
+        words_in_part += len(_WORD.findall(clause, counted_to, found.end()))
+        counted_to = found.end()
+        if words_in_part >= FEWEST_WORDS:
+            cuts.append(found.end())
+            words_in_part = 0
+    if cuts and len(_WORD.findall(clause, cuts[-1])) < FEWEST_WORDS:
         cuts.pop()
     return cuts
 

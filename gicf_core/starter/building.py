@@ -15,6 +15,8 @@ from gicf_core.networks.hub_files import encoder_revision
 from gicf_core.starter import ADAPTER_FILE, ENGLISH, HEAD_FILE, MULTILINGUAL, NEUTRAL_BAND, STARTERS, Starter
 from gicf_core.text.splitting import english_word_lists
 
+CONVERSION_VERSION = 1
+"""Raise it with any change to the conversion, here or in `networks/`, that gives `starter` other scores."""
 CALIBRATION_EXAMPLES = 300
 JOINED_EXAMPLES = 6
 """So many examples set the scales of int8. Some are joined, this many at a time, to stand for long sentences."""
@@ -56,7 +58,8 @@ def tuned_encoder(starter: Starter) -> Files:
 
 
 def _conversion_inputs(starter: Starter) -> list[Any]:
-    return [starter.encoder, encoder_revision(starter.encoder), starter.digest(), _calibration_sentences(starter)]
+    weights = [starter.encoder, encoder_revision(starter.encoder), starter.layers, starter.digest()]
+    return [CONVERSION_VERSION, *weights, _calibration_sentences(starter)]
 
 
 def _convert(starter: Starter) -> Files:

@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
 LONGEST_ABBREVIATION = 6
-LONGEST_BEFORE_NUMBER = 4
+USUAL_ABBREVIATION = 4
 """In letters. Judgements; not tuned."""
 
 _FIRST_LETTERS = re.compile(r"^\W*(\w)|[^.][.!?]\s+(\w)")
@@ -39,15 +39,16 @@ class CapitalRules:
         if aside_end:  # With no dash before it, a dash starts an item of a list.
             return not is_dot and bool(_DASH.search(before)) and self._continues_aside(aside_end[1], before)
         if after[0].isdigit():
-            return is_dot and self._may_be_abbreviation(before, LONGEST_BEFORE_NUMBER) and not _RATING.match(after)
+            return is_dot and self._may_be_abbreviation(before, USUAL_ABBREVIATION) and not _RATING.match(after)
 
         next_word = "".join(_FIRST_WORD.findall(after)[:1])
         if not next_word.islower() or next_word in self._starters:
             return False
-        if is_dot and self._may_be_abbreviation(before, LONGEST_ABBREVIATION):
-            return _lead_of_capitals(review) >= 0
-        # Phones give the first word a capital unasked, so a tie shows no habit.
-        return next_word in self._continuing and _lead_of_capitals(review) > 0
+        lead = _lead_of_capitals(review)
+        if lead > 0:
+            return next_word in self._continuing or (is_dot and self._may_be_abbreviation(before, LONGEST_ABBREVIATION))
+        # Phones give the first word a capital unasked, so a tie shows little, and only a very short word will do.
+        return lead == 0 and is_dot and self._may_be_abbreviation(before, USUAL_ABBREVIATION)
 
     def _may_be_abbreviation(self, before: str, most_letters: int) -> bool:
         """Whether the last word is short, and not one of the ordinary words that often end a sentence."""

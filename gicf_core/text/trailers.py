@@ -11,6 +11,7 @@ from gicf_core.text.columns import take_or_replace
 
 _END_CHARS = 48
 """How much of a review's end is searched: more than any label, with the word before it."""
+_LEADING_ON = (",", ":", "“", "‘", ' "', " '")
 _LAST_WORD = re.compile(r"\w*$")
 
 
@@ -43,10 +44,13 @@ class Trailers:
 
     def _is_customers_own(self, before: str, label: str) -> bool:
         """Whether the words only continue the sentence, as in "I want to read more". A label starts afresh."""
-        last_word = "".join(_LAST_WORD.findall(before.rstrip(" ")))
+        text = before.rstrip(" ")
+        last_word = "".join(_LAST_WORD.findall(text))
         if not last_word:  # Punctuation, an emoji or a line break comes before.
-            return False
+            return text.endswith(_LEADING_ON)
         if last_word.lower() in self._unfinished_words or label[0].islower():
             return True
-        is_all_shouted = last_word.isupper() and label.isupper()
-        return is_all_shouted and before.endswith(" ")
+        if text == before:  # It is glued to the last word.
+            return False
+        # "I tap See More" names a button, and a review may be all in capitals.
+        return label.istitle() or (last_word.isupper() and label.isupper())

@@ -110,9 +110,16 @@ def test_a_clause_that_is_cut_at_a_turn_keeps_its_place_and_offsets(turning_mode
 
 def test_a_heading_and_its_bare_answer_are_read_together_but_never_across_reviews(turning_model):
     split = turning_model.splitter.split_all(["Problems? None at all. Great sound.", "Problems?", "None at all."])
-    logits = turning_model.with_answers(turning_model.read(split.texts), split).logit
+    logits = turning_model.with_answers(turning_model.read(split.texts), split.texts, split.sizes).logit
     as_read = ["Problems? None at all."] * 2 + ["Great sound.", "Problems?", "None at all."]
     assert logits == pytest.approx(turning_model.read(as_column(as_read)).logit, abs=1e-4)
+
+
+@pytest.mark.parametrize("cells", [["Lovely room - no hot water.", ""], ["Great sound?", "No."]])
+def test_an_answer_with_a_subject_or_in_another_field_is_read_alone(turning_model, cells):
+    split = turning_model.splitter.split_all([SEPARATOR.join(cells)])
+    first, second = turning_model.score_split(split, unit="clause", fields=["title", "pros"])["score"].to_pylist()
+    assert abs(first - second) > 0.01
 
 
 def test_the_units_agree_with_each_other(model):

@@ -147,7 +147,7 @@ def score_labelled(model: SentimentModel, labelled: LabelledSentences, vectors: 
     if labelled.counts is not None:
         return model.score_clauses(texts, sizes, labelled.counts)
     readings = model.read(texts) if vectors is None else model.head.read(vectors)
-    return model.in_context(readings, texts, sizes)
+    return model.in_context(model.with_answers(readings, texts, sizes), texts, sizes)
 
 
 def as_metrics(prefix: str, figures: Mapping[str, Estimate]) -> dict[str, float]:

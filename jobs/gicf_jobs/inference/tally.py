@@ -55,6 +55,6 @@ class Tally:
         if not self.rows:
             return {}
         metrics = {f"share.{label}": self.labels.get(label, 0) / self.rows for label in LABELS}
-        if any(self.score_bins):
+        if any(self.score_bins) and model.manifest["profile"] != profile.blank():
             metrics["drift.scores"] = profile.score_drift(model.manifest["profile"], self.score_bins)
         return metrics

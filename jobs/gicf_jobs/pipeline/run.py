@@ -118,7 +118,7 @@ def _may_use_starter(settings: Settings, options: RunOptions) -> bool:
 
     It never replaces a model that was trained in this work folder: ratings that have since vanished are a fault.
     """
-    if not (options.scoring and preset_of(settings).may_download):
+    if not (options.scoring and settings.encoder.starter and preset_of(settings).may_download):
         return False
     return not (Location.parse(options.workdir) / MODEL_FOLDER / MANIFEST_FILE).exists()
 

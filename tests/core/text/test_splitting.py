@@ -117,6 +117,8 @@ def test_informal_text(text, expected):
         ["The fee – yes, a fee! – was hidden.", "Avoid."],
         # A missing capital is usually a slip, and a number often starts a sentence.
         ["Great app.", "easy to use."],
+        ["The app is buggy.", "takes ages to load."],
+        ["La comida es buena.", "el servicio es malo."],
         ["The ribs were smoky.", "the rest was dull.", "We left."],
         ["It broke.", "2 weeks later they replied."],
         ["Bad tech.", "1 star."],
@@ -136,6 +138,8 @@ def test_a_stop_before_no_capital(expected):
         ("Zu laut.\nMehr anzeigen", ["Zu laut."]),
         ("Read more", []),
         ("It made me read more", ["It made me read more"]),
+        ("It crashes when I tap See More", ["It crashes when I tap See More"]),
+        ("Kids, read more", ["Kids, read more"]),
         ("I Want To Read More", ["I Want To Read More"]),
         ("YOU SHOULD READ MORE", ["YOU SHOULD READ MORE"]),
         ("Read more reviews first. They spread more", ["Read more reviews first.", "They spread more"]),

@@ -39,7 +39,7 @@ def test_only_an_unchanged_default_encoder_begins_from_a_starter(assignments, na
     assert (starter and starter.name) == name
 
 
-@pytest.mark.parametrize("options", [["--preset", "paper"], ["--no-score"]])
+@pytest.mark.parametrize("options", [["--preset", "paper"], ["--no-score"], ["--set", "encoder.starter=false"]])
 def test_a_run_that_is_meant_to_train_still_needs_ratings(gicf, unrated, tmp_path, options):
     with pytest.raises(NoRatingsError, match="no rating column"):
         gicf("run", "--input", unrated, "--workdir", tmp_path / "work", *options)
