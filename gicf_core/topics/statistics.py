@@ -26,6 +26,8 @@ MOST_HISTORY_PERIODS = 12
 FEWEST_ALERT_COMPLAINTS = 5
 LEAST_RISE = 1.5
 """An alert needs this many times the expected complaints."""
+STEEP_RISE = 5
+"""So many times the expected complaints are more than an ordinary burst brings."""
 BURST_CONFIDENCE = 0.99
 """How sure it must be that a history varies by more than chance, before that is allowed for."""
 
@@ -143,11 +145,17 @@ class _Comparison(Generic[Key]):
         """Return how many times more the earlier counts vary than chance explains, or 1 if they do not clearly.
 
         A topic that has always come in bursts has, in effect, that many times fewer independent complaints.
+        The period just before a steep rise is left out. It may hold the rise's first days, and would hide it.
         """
-        expected = self.earlier_reviews * self.earlier_share
-        variance = np.maximum(expected * (1 - self.earlier_share), 1e-9)
-        pearson = ((self.earlier_complaints - expected) ** 2 / variance).sum()
-        freedom = len(self.earlier_reviews) - 1
+        periods = len(self.earlier_reviews)
+        is_steep = self.complaints >= STEEP_RISE * self.expected
+        judged = slice(periods - 1 if is_steep and periods > FEWEST_HISTORY_PERIODS else periods)
+        complaints = self.earlier_complaints[judged]
+        reviews = self.earlier_reviews[judged]
+        share = complaints.sum() / reviews.sum()
+        variance = np.maximum(reviews * share * (1 - share), 1e-9)
+        pearson = ((complaints - reviews * share) ** 2 / variance).sum()
+        freedom = len(reviews) - 1
         return float(pearson / freedom) if pearson > stats.chi2.ppf(BURST_CONFIDENCE, freedom) else 1.0
 
 

@@ -35,6 +35,13 @@ def test_more_reviews_and_usual_bursts_are_no_alert():
     assert find_alerts({"bursty": (np.array([90, 5, 80, 4, 85, 6, 90]), np.full(7, 1000))}) == []
 
 
+def test_the_first_days_of_a_rise_do_not_hide_it():
+    complaints = np.array([0, 1, 0, 0, 5, 2, 0, 1, 0, 0, 0, 9, 34, 16])
+    reviews = np.array([56, 61, 52, 63, 60, 57, 57, 73, 53, 65, 64, 79, 109, 53])
+    quiet = {number: (np.ones(14, int), reviews) for number in range(120)}
+    assert {alert.series for alert in find_alerts(quiet | {"rising": (complaints, reviews)})} == {"rising"}
+
+
 @pytest.mark.parametrize("reviews", [200, 3000])
 def test_the_interval_covers_a_planted_cost_among_topics_that_go_together(reviews):
     rng, covered = np.random.default_rng(0), []
