@@ -18,6 +18,8 @@ public class Hadoop {
             conf.set("yarn." + service + ".hostname", "localhost");
         }
         conf.set("yarn.nodemanager.disk-health-checker.enable", "false");
+        // Even so, YARN would refuse a large disk that is over 90% full.
+        conf.set("yarn.nodemanager.disk-health-checker.max-disk-utilization-per-disk-percentage", "100");
         conf.set("yarn.nodemanager.delete.debug-delay-sec", "3600");
         conf.set("yarn.scheduler.minimum-allocation-mb", "256");
         conf.set("yarn.scheduler.capacity.root.queues", "default");
