@@ -11,10 +11,10 @@ from itertools import pairwise
 import numpy as np
 
 from gicf_core.arrays import Ints
-from gicf_core.text.word_lists import read_words
+from gicf_core.text.word_lists import read_phrases
 from gicf_core.units import KINDS
 
-_JOINING_WORDS = "|".join(word.replace("_", " ") for word in read_words("turning_words"))
+_JOINING_WORDS = "|".join(read_phrases("turning_words"))
 MAY_TURN = rf"(?:[,;:.!?…/|+&–—-] +|(?<!not) (?=(?:{_JOINING_WORDS}) )|(?<=[^\W\d])(?:,|\.\.+|…)(?=[^\W\d]))"
 """A part may start where a match ends. Python's syntax, to be matched in any case. A model keeps its own copy."""
 FEWEST_WORDS = 2

@@ -4,14 +4,13 @@ The English one is the model `starter`. A model that is trained on a default enc
 starter. scripts/train_starter.py writes the folders beside this file. This module imports nothing heavy.
 """
 
-import hashlib
 from dataclasses import dataclass
 from importlib import resources
 
 from gicf_core.languages import ENGLISH_ENCODER, MULTILINGUAL_ENCODER
+from gicf_core.manifest import HEAD_FILE, digest
 
 ADAPTER_FILE = "adapter.safetensors"
-HEAD_FILE = "head.safetensors"
 NEUTRAL_BAND = 0.2
 """The band of a model that begins from a starter. Chosen on the tuning sentences."""
 TERMS = (
@@ -36,7 +35,7 @@ class Starter:
 
     def digest(self) -> str:
         """A hash that changes when the starter is trained again."""
-        return hashlib.sha256(self.read(ADAPTER_FILE) + self.read(HEAD_FILE)).hexdigest()
+        return digest(self.read(ADAPTER_FILE) + self.read(HEAD_FILE))
 
 
 ENGLISH = Starter("english", ENGLISH_ENCODER, layers=10)

@@ -8,11 +8,11 @@ from gicf_core import examples, profile
 from gicf_core.cues import CUES_WITH_STARTER
 from gicf_core.encoders import CONFIG_FILE, Files, read_config
 from gicf_core.head import Head
-from gicf_core.manifest import digest
+from gicf_core.manifest import HEAD_FILE, digest
 from gicf_core.model import STARTER, SentimentModel, assemble
 from gicf_core.networks.conversions import converted_once
 from gicf_core.networks.hub_files import encoder_revision
-from gicf_core.starter import ADAPTER_FILE, ENGLISH, HEAD_FILE, MULTILINGUAL, NEUTRAL_BAND, STARTERS, Starter
+from gicf_core.starter import ADAPTER_FILE, ENGLISH, MULTILINGUAL, NEUTRAL_BAND, STARTERS, Starter
 from gicf_core.text.splitting import english_word_lists
 
 CONVERSION_VERSION = 1

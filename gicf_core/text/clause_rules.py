@@ -7,12 +7,7 @@ rules are judgements of how short a clause can be; none was tuned by a search.
 import re
 from collections.abc import Iterable
 
-from gicf_core.text.word_lists import read_lines, read_words
-
-
-def _phrases(name: str) -> list[str]:
-    """Read a word list in which an underscore stands for a space."""
-    return [word.replace("_", " ") for word in read_words(name)]
+from gicf_core.text.word_lists import read_lines, read_phrases
 
 
 def _any_of(phrases: Iterable[str]) -> str:
@@ -20,9 +15,9 @@ def _any_of(phrases: Iterable[str]) -> str:
     return "(?:" + "|".join(phrases) + ")"
 
 
-_CONTRASTS = _phrases("contrasts")
-_CONTRASTS_AFTER_PAUSE = _phrases("contrasts_after_pause")
-_CONCESSIONS = _phrases("concessions")
+_CONTRASTS = read_phrases("contrasts")
+_CONTRASTS_AFTER_PAUSE = read_phrases("contrasts_after_pause")
+_CONCESSIONS = read_phrases("concessions")
 _AMBIGUOUS_CONTRASTS = {word: frozenset(others) for word, *others in map(str.split, read_lines("ambiguous_contrasts"))}
 """For a word such as the Swedish "men", the words that show a sentence to be in its language."""
 

@@ -18,6 +18,11 @@ def read_words(name: str) -> list[str]:
     return " ".join(read_lines(name)).split()
 
 
+def read_phrases(name: str) -> list[str]:
+    """Return the words of `data/NAME.txt`, in which an underscore stands for a space."""
+    return [word.replace("_", " ") for word in read_words(name)]
+
+
 @cache
 def function_words() -> frozenset[str]:
     """Return common English words that say nothing of a text's subject. "i'll" is there as "i" and "ll"."""
