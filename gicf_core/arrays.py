@@ -40,7 +40,8 @@ def balancing_weights(positive: NDArray[np.bool_]) -> Floats:
 
 def unit(vectors: Floats) -> Floats:
     """The vectors scaled to length 1. A vector of zeros stays so."""
-    scaled: Floats = vectors / (np.linalg.norm(vectors, axis=-1, keepdims=True) + 1e-9)
+    lengths = np.sqrt(np.einsum("...i,...i->...", vectors, vectors))  # Several times quicker than `linalg.norm`.
+    scaled: Floats = vectors / (lengths[..., None] + 1e-9)
     return scaled
 
 

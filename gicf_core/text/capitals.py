@@ -12,12 +12,13 @@ LONGEST_ABBREVIATION = 6
 USUAL_ABBREVIATION = 4
 """In letters. Judgements; not tuned."""
 
-_FIRST_LETTERS = re.compile(r"^\W*(\w)|[^.][.!?]\s+(\w)")
-"""The letter that opens a review, and the one after each stop that is no ellipsis."""
+_OPENING_LETTER = re.compile(r"\W*(\w?)[.!?]?")
+_LETTER_AFTER_STOP = re.compile(r"[.!?](?<=[^.].)\s+(\w)[.!?]?")
+"""The stop is no ellipsis. Both patterns pass over a stop after a lone letter, as in "J. R. Smith"."""
 _ASIDE_ENDS = re.compile(r"[-–—]{1,2} ?(\w)")
 _DASH = re.compile("[-–—]")
 _LAST_LETTERS = re.compile(r"(?<![\w'’])[^\W\d_]+$")
-_FIRST_WORD = re.compile(r"\w*")
+_FIRST_WORD = re.compile(r"\w+")
 _RATING = re.compile(r"\d+(?:[.,]\d+)? ?(?:/ ?(?:5|10)\b|\*|out of|stars?\b|[★⭐])", re.IGNORECASE)
 
 
@@ -41,19 +42,20 @@ class CapitalRules:
         if after[0].isdigit():
             return is_dot and self._may_be_abbreviation(before, USUAL_ABBREVIATION) and not _RATING.match(after)
 
-        next_word = "".join(_FIRST_WORD.findall(after)[:1])
+        first_word = _FIRST_WORD.match(after)
+        next_word = first_word[0] if first_word else ""
         if not next_word.islower() or next_word in self._starters:
             return False
-        lead = _lead_of_capitals(review)
-        if lead > 0:
-            return next_word in self._continuing or (is_dot and self._may_be_abbreviation(before, LONGEST_ABBREVIATION))
-        # Phones give the first word a capital unasked, so a tie shows little, and only a very short word will do.
-        return lead == 0 and is_dot and self._may_be_abbreviation(before, USUAL_ABBREVIATION)
+        if is_dot and self._may_be_abbreviation(before, USUAL_ABBREVIATION):
+            # Phones give the first word a capital unasked, so a tie shows little, and only so short a word will do.
+            return _lead_of_capitals(review) >= 0
+        follows_short_word = is_dot and self._may_be_abbreviation(before, LONGEST_ABBREVIATION)
+        return (follows_short_word or next_word in self._continuing) and _lead_of_capitals(review) > 0
 
     def _may_be_abbreviation(self, before: str, most_letters: int) -> bool:
         """Whether the last word is short, and not one of the ordinary words that often end a sentence."""
-        word = _LAST_LETTERS.search(before)
-        return word is not None and len(word[0]) <= most_letters and word[0].lower() not in self._last_words
+        word = _LAST_LETTERS.search(before, max(0, len(before) - most_letters))
+        return word is not None and word[0].lower() not in self._last_words
 
     @staticmethod
     def _continues_aside(next_letter: str, before: str) -> bool:
@@ -65,5 +67,7 @@ class CapitalRules:
 @lru_cache(maxsize=1)  # A review's stops are judged one after another.
 def _lead_of_capitals(review: str) -> int:
     """How many more of the review's apparent sentences start with a capital than in lower case."""
-    letters = [first or later for first, later in _FIRST_LETTERS.findall(review)]
+    opening = _OPENING_LETTER.match(review)
+    assert opening  # The pattern also matches an empty text.
+    letters = [opening[1], *_LETTER_AFTER_STOP.findall(review, opening.end())]
     return sum(map(str.isupper, letters)) - sum(map(str.islower, letters))

@@ -21,10 +21,9 @@ _CONCESSIONS = read_phrases("concessions")
 _AMBIGUOUS_CONTRASTS = {word: frozenset(others) for word, *others in map(str.split, read_lines("ambiguous_contrasts"))}
 """For a word such as the Swedish "men", the words that show a sentence to be in its language."""
 
-_VERB = (
-    r"(?:is|was|are|were|has|had|have|does|did|do|can|could|will|would|seem\w*|look\w*|taste\w*|work\w*|feels?"
-    r"|felt|came|took|got|gets|keeps)(?:n['’]?t)?\b"
-)
+_VERBS = read_phrases("clause_verbs")
+_VERB_STEMS = ["seem", "look", "taste", "work"]
+_VERB = rf"(?:{_any_of(_VERBS)}|{_any_of(_VERB_STEMS)}\w*)(?:n['’]?t)?\b"
 _SUBJECT = r"(?:(?:the|my|our|their|its|this)(?: [\w'’-]+){1,3}|it|they|i|we|he|she|there|which)"
 _STATEMENT = rf"{_SUBJECT} {_VERB}|(?:it['’]s|they['’]re)\b"
 # After a comma any subject will do. After "and" it may be the end of a longer one: "fish and chips were cold".
@@ -41,8 +40,10 @@ MAY_HAVE_CUT = (
     rf"{_any_of(_CONNECTIVES)}[ ,]|;|\(|—|--| [-–] |(?:,| and) (?:{_STATEMENT})|, {_STATEMENT_WITH_ANY_SUBJECT}"
 )
 """A sentence that does not match this is one clause. RE2 syntax, to be matched in any case."""
-OPENING_WORDS = tuple(" ".join(["and", "however", *_CONTRASTS, *_AMBIGUOUS_CONTRASTS]).split())
-"""The only words that can start a clause with no punctuation or "and" before them."""
+OPENING_WORDS = tuple(phrase.split()[0] for phrase in [*_CONTRASTS, *_CONTRASTS_AFTER_PAUSE, *_AMBIGUOUS_CONTRASTS])
+"""The first words of the contrasts."""
+VERB_FORMS = (*_VERB_STEMS, *(verb + ending for verb in _VERBS for ending in ("", "n", "nt")))
+"""How a statement's verb starts, up to any apostrophe."""
 
 # The name of the group that matches is the kind of boundary.
 BOUNDARY = re.compile(
@@ -69,9 +70,9 @@ _BEFORE_ABER_INSIDE_CLAUSE = ("ist", "war", "sind", "ich", "es", "man", "hat")
 
 _WORD = r"[^\W_]++(?:['’]\w++)?+"
 _WORDS = re.compile(_WORD)
-_MOST_WORDS_COUNTED = 6
-"""No rule needs to count further."""
-_FIRST_WORDS = re.compile(rf"(?:[\W_]*+({_WORD}))?+" * _MOST_WORDS_COUNTED)
+_LONG_CLAUSE_WORDS = 6
+_STARTS_WITH_WORDS = [re.compile(rf"(?:[\W_]*+{_WORD}){{{count}}}") for count in range(_LONG_CLAUSE_WORDS + 1)]
+"""By the number of words."""
 _EDGE_CHARS = 12
 """More than any word that is looked for beside a boundary."""
 _CONTEXT_CHARS = 200
@@ -99,49 +100,58 @@ def cuts_in(sentence: str, openings: Iterable[int]) -> list[int]:
 def _cut_after_concession(sentence: str, end: int) -> list[int]:
     """Return the cut after an opening "Although it is small, ", if two words follow it before `end`; else none."""
     concession = _OPENING_CONCESSION.match(sentence, 0, end)
-    if concession and _count_words(sentence[concession.end() : end][:_CONTEXT_CHARS]) >= 2:
+    if concession and _has_words(sentence[concession.end() : end][:_CONTEXT_CHARS], 2):
         return [concession.end()]
     return []
 
 
-def _count_words(text: str) -> int:
-    """Count the words of a text, up to `_MOST_WORDS_COUNTED`. Each word fills one group of the pattern."""
-    found = _FIRST_WORDS.match(text)
-    return (found and found.lastindex) or 0
+def _has_words(text: str, count: int) -> bool:
+    """Whether the text has at least so many words."""
+    return _STARTS_WITH_WORDS[count].match(text) is not None
+
+
+def _first_word(text: str) -> str:
+    word = _WORDS.search(text, 0, _EDGE_CHARS)
+    return word[0] if word else ""
+
+
+def _last_word(text: str) -> str:
+    words = _WORDS.findall(text[-_EDGE_CHARS:])
+    return words[-1] if words else ""
 
 
 def _starts_clause(kind: str | None, before: str, after: str) -> bool:
     """Whether a match of `BOUNDARY` of this kind really parts two clauses, given the text on each side of it."""
-    words_before = _count_words(before)
-    words_after = _count_words(after)
-    if words_before < 1 or words_after < 2:
-        return False
     is_inside_brackets = "(" in before and before.count("(") > before.count(")")
     if is_inside_brackets and kind != "contrast":
         return False
-    last_word = "".join(_WORDS.findall(before[-_EDGE_CHARS:])[-1:])
-    first_word = "".join(_WORDS.findall(after[:_EDGE_CHARS])[:1])
+    last_word = _last_word(before)
     if last_word in ("but", "even"):  # The clause began a word earlier, as in "even though".
+        return False
+    if not (last_word or _has_words(before, 1)) or not _has_words(after, 2):
         return False
 
     if kind == "statement":
-        has_own_verb = words_before >= 3 and bool(_HAS_VERB.search(before))
-        return (has_own_verb or _is_verbless_remark(before, first_word)) and not _CONDITION.match(before)
+        if _CONDITION.match(before):
+            return False
+        return _is_verbless_remark(before, after) or (_has_words(before, 3) and bool(_HAS_VERB.search(before)))
     if kind in ("after_dash_or_semicolon", "bracket"):
-        return words_before >= 2 and words_after >= 3
+        return _has_words(before, 2) and _has_words(after, 3)
     if kind == "contrast_after_pause":
         # In "The new battery, however, is poor" the word interrupts a clause that has no verb yet.
-        may_interrupt = first_word in ("however", "though") and words_before < _MOST_WORDS_COUNTED
-        return words_before >= 3 and (not may_interrupt or bool(_HAS_VERB.search(before)))
-    if kind == "ambiguous_contrast" and not _is_contrast_here(first_word, last_word, f"{before} {after}"):
+        may_interrupt = _first_word(after) in ("however", "though") and not _has_words(before, _LONG_CLAUSE_WORDS)
+        return _has_words(before, 3) and (not may_interrupt or bool(_HAS_VERB.search(before)))
+    if kind == "ambiguous_contrast" and not _is_contrast_here(_first_word(after), last_word, f"{before} {after}"):
         return False
     return not _belongs_to_idiom(before)
 
 
-def _is_verbless_remark(before: str, next_word: str) -> bool:
+def _is_verbless_remark(before: str, after: str) -> bool:
     """Whether the text before a statement is an opinion with no common verb, as in "Good view, the food is poor"."""
     remark = before.strip()
-    return remark.endswith(",") and " " in remark and next_word != "which" and not _INTRODUCTORY_PHRASE.match(before)
+    if not (remark.endswith(",") and " " in remark):
+        return False
+    return _first_word(after) != "which" and not _INTRODUCTORY_PHRASE.match(before)
 
 
 def _is_contrast_here(word: str, word_before: str, context: str) -> bool:

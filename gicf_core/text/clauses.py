@@ -13,8 +13,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gicf_core.arrays import Ints
-from gicf_core.text.clause_rules import CONCESSION, CONTRAST, MAY_HAVE_CUT, OPENING_WORDS, cuts_in
-from gicf_core.text.columns import Sentences, Span, take_or_replace
+from gicf_core.text.clause_rules import CONCESSION, CONTRAST, MAY_HAVE_CUT, cuts_in
+from gicf_core.text.columns import Sentences, take_or_replace
 from gicf_core.text.markup import Markup
 
 __all__ = ["CONCESSION", "CONTRAST", "Clauses", "cut_apart", "find_cuts", "split_clauses", "without_connectives"]
@@ -42,19 +42,27 @@ def cut_apart(
 ) -> Clauses:
     """Cut the sentences at the indices `candidates` where `find` says, which is given their text without markup."""
     review_of_sentence = np.repeat(np.arange(len(sentences.sizes)), sentences.sizes)
-    originals = _original_texts(sentences, candidates, review_of_sentence[candidates])
-    masked_texts = [markup.mask(original) for original in originals]
+    originals = _texts_with_markup(sentences, candidates, review_of_sentence)
+    masked_texts = sentences.texts.take(candidates).to_pylist()
+    for place, original in originals.items():
+        masked_texts[place] = markup.mask(original)
+    cuts_by_candidate = find(masked_texts)
 
-    clause_counts = np.ones(len(review_of_sentence), dtype=np.int64)
-    spans: list[Span] = []  # The clauses of the sentences that are cut, with offsets in their sentence.
-    for index, original, masked, cuts in zip(
-        candidates.tolist(), originals, masked_texts, find(masked_texts), strict=True
-    ):
+    # The clauses of the sentences that are cut, with offsets in their sentence.
+    span_starts: list[int] = []
+    span_ends: list[int] = []
+    span_texts: list[str] = []
+    for place, cuts in enumerate(cuts_by_candidate):
         if cuts:
-            clause_counts[index] = len(cuts) + 1
-            for start, next_start in pairwise([0, *cuts, len(original)]):
-                end = start + len(masked[start:next_start].rstrip())
-                spans.append((start, end, markup.clean(original[start:end])))
+            masked = masked_texts[place]
+            for start, next_start in pairwise([0, *cuts, len(masked)]):
+                clause = masked[start:next_start].rstrip()
+                end = start + len(clause)
+                span_starts.append(start)
+                span_ends.append(end)
+                span_texts.append(markup.clean(originals[place][start:end]) if place in originals else clause.lstrip())
+    clause_counts = np.ones(len(review_of_sentence), dtype=np.int64)
+    clause_counts[candidates] += np.fromiter(map(len, cuts_by_candidate), np.int64)
 
     # Each clause starts as a copy of its sentence, and those of cut sentences then take their spans.
     sentence_of_clause = np.repeat(np.arange(len(clause_counts)), clause_counts)
@@ -62,19 +70,28 @@ def cut_apart(
     starts = sentences.starts[sentence_of_clause]
     ends = sentences.ends[sentence_of_clause]
     sentence_starts = starts[has_span]
-    starts[has_span] = sentence_starts + [start for start, _, _ in spans]
-    ends[has_span] = sentence_starts + [end for _, end, _ in spans]
-    texts = take_or_replace(sentences.texts, sentence_of_clause, has_span, [text for _, _, text in spans])
+    starts[has_span] = sentence_starts + span_starts
+    ends[has_span] = sentence_starts + span_ends
+    texts = take_or_replace(sentences.texts, sentence_of_clause, has_span, span_texts)
     sizes = np.bincount(review_of_sentence, weights=clause_counts, minlength=len(sentences.sizes)).astype(np.int64)
     return Clauses(sizes, starts, ends, texts, sentences.reviews, clause_counts)
 
 
-def _original_texts(sentences: Sentences, chosen: Ints, their_reviews: Ints) -> list[str]:
-    """Return the chosen sentences as they stand in their reviews, markup and all, since offsets count in that text."""
-    needed_reviews, places = np.unique(their_reviews, return_inverse=True)
+def _texts_with_markup(sentences: Sentences, chosen: Ints, review_of_sentence: Ints) -> dict[int, str]:
+    """Return, by their places among the chosen, the sentences that cleaning has shortened, as they were written.
+
+    Offsets count in the review's own text. In any other sentence they hold for the cleaned text too.
+    """
+    starts = sentences.starts[chosen]
+    ends = sentences.ends[chosen]
+    cleaned_lengths = pc.utf8_length(sentences.texts.take(chosen)).to_numpy()
+    places = np.flatnonzero(cleaned_lengths != ends - starts)
+    needed_reviews, their_reviews = np.unique(review_of_sentence[chosen[places]], return_inverse=True)
     reviews = sentences.reviews.take(needed_reviews).to_pylist()
-    bounds = zip(places.tolist(), sentences.starts[chosen].tolist(), sentences.ends[chosen].tolist(), strict=True)
-    return [reviews[place][start:end] for place, start, end in bounds]
+    return {
+        place: reviews[review][starts[place] : ends[place]]
+        for place, review in zip(places.tolist(), their_reviews.tolist(), strict=True)
+    }
 
 
 def without_connectives(clauses: pa.Array) -> pa.Array:
@@ -88,7 +105,7 @@ def find_cuts(sentences: Sequence[str]) -> list[list[int]]:
     from gicf_core.text.openings import find_openings  # A driver that only starts a job needs no numba.
 
     lowered = [_lower_with_plain_spaces(sentence) for sentence in sentences]
-    openings, counts = find_openings(lowered, OPENING_WORDS)
+    openings, counts = find_openings(lowered)
     unread = iter(openings.tolist())
     return [cuts_in(sentence, islice(unread, count)) for sentence, count in zip(lowered, counts.tolist(), strict=True)]
 

@@ -19,7 +19,7 @@ _BREAK_WITHOUT_STOP = re.compile(
     rf"|(?P<bullet>)(?=[{BULLETS}])"
     rf"|(?<![^\s:])(?P<item>\d\d?)[.)] (?=\w)"  # "2. " or "2) " in a list.
 )
-_MAY_BREAK_WITHOUT_STOP = re.compile(rf"[{EMOJI}{BULLETS}\d]")  # Many times quicker to rule out.
+_MAY_BREAK_WITHOUT_STOP = re.compile(rf"[{EMOJI}{BULLETS}\d](?:(?<!\d)|[.)] )")  # Many times quicker to rule out.
 _LOWER_CASE_WORD = re.compile(r"[a-z]{2,30}(?:['’][a-z]+)?(?=$|[\s,!?]|\.(?!\w))")
 """A whole word, and not the middle of an address."""
 _LOWER_CASE_LETTERS = re.compile(rf"[a-z]{{1,{_MAX_WORD_CHARS}}}")

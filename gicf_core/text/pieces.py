@@ -10,6 +10,18 @@ import pyarrow as pa
 from gicf_core.arrays import Ints
 
 
+class ScanWords(NamedTuple):
+    """The words that the quick scan needs to know."""
+
+    doubtful: frozenset[str]
+    """A dot beside one of these ends no piece."""
+    titles: frozenset[str]
+    continuing: frozenset[str]
+    starters: frozenset[str]
+    last_words: frozenset[str]
+    """These three are the lists of `CapitalRules`."""
+
+
 class Pieces(NamedTuple):
     """Stretches of review text, in order, that no sentence crosses. Each array has one item for each piece."""
 

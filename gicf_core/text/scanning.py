@@ -10,14 +10,15 @@ renews a function's cached machine code only when the function's own file change
 
 import string
 from functools import cache
-from typing import cast
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from gicf_core.arrays import Ints
 from gicf_core.compiling import compiled
 from gicf_core.text import characters
-from gicf_core.text.pieces import Pieces
+from gicf_core.text.capitals import LONGEST_ABBREVIATION
+from gicf_core.text.pieces import Pieces, ScanWords
 
 
 def _flag(bit: int) -> int:
@@ -46,6 +47,7 @@ _DOUBLE_QUOTE = ord('"')
 _EXCLAMATION_MARK = ord("!")
 _QUESTION_MARK = ord("?")
 _SLASH = ord("/")
+_UNDERSCORE = ord("_")
 _TAG_START = ord("<")
 _TAG_END = ord(">")
 _OPENING_BRACKET = ord("(")
@@ -70,12 +72,23 @@ _EXPECTED_BYTES_PER_PIECE = 40
 _NO_ROOM = -1
 
 
-def cut(text: Ints, offsets: Ints, doubtful_words: frozenset[str], titles: frozenset[str], informal: bool) -> Pieces:
-    """Cut the reviews that lie between `offsets` in `text` into pieces. A dot beside a doubtful word ends none."""
+class _Keys(NamedTuple):
+    """`ScanWords`, as `_keys` gives each of its lists."""
+
+    doubtful: Ints
+    titles: Ints
+    continuing: Ints
+    starters: Ints
+    last_words: Ints
+
+
+def cut(text: Ints, offsets: Ints, words: ScanWords, informal: bool) -> Pieces:
+    """Cut the reviews that lie between `offsets` in `text` into pieces."""
+    keys = _Keys(*map(_keys, words))
     room = len(text) // _EXPECTED_BYTES_PER_PIECE + len(offsets)
     while True:
         rows = np.empty((room, len(Pieces._fields)), np.int64)
-        count = _fill_rows(text, offsets, _kinds(), _keys(doubtful_words), _keys(titles), informal, rows)
+        count = _fill_rows(text, offsets, _kinds(), keys, informal, rows)
         if count != _NO_ROOM:
             return Pieces(*rows[:count].T)
         room *= 4
@@ -112,7 +125,7 @@ def _kinds() -> Ints:
 
 
 @compiled
-def _fill_rows(text: Ints, offsets: Ints, kinds: Ints, doubtful: Ints, titles: Ints, informal: bool, rows: Ints) -> int:
+def _fill_rows(text: Ints, offsets: Ints, kinds: Ints, keys: _Keys, informal: bool, rows: Ints) -> int:
     """Write a row for each piece, in the order of the fields of `Pieces`. Return how many, or `_NO_ROOM`."""
     count = 0
     for review in range(len(offsets) - 1):
@@ -121,7 +134,7 @@ def _fill_rows(text: Ints, offsets: Ints, kinds: Ints, doubtful: Ints, titles: I
         end = 0  # `start` and `end` count code points of this review.
         byte_start, _ = _skip_gap(text, offsets[review], review_end, kinds)
         while byte_start < review_end:
-            byte_end, following, settled = _next_piece(text, byte_start, review_end, kinds, doubtful, titles, informal)
+            byte_end, following, settled = _next_piece(text, byte_start, review_end, kinds, keys, informal)
             if count == len(rows):
                 return _NO_ROOM
             start = end + _count_code_points(text, previous_byte_end, byte_start)
@@ -135,9 +148,7 @@ def _fill_rows(text: Ints, offsets: Ints, kinds: Ints, doubtful: Ints, titles: I
 
 
 @compiled
-def _next_piece(
-    text: Ints, start: int, end: int, kinds: Ints, doubtful: Ints, titles: Ints, informal: bool
-) -> tuple[int, int, bool]:
+def _next_piece(text: Ints, start: int, end: int, kinds: Ints, keys: _Keys, informal: bool) -> tuple[int, int, bool]:
     """Return where the piece at `start` ends, where the next one starts, and whether it is one clean sentence.
 
     Each turn of the loop passes ordinary text, and then judges one character that may matter.
@@ -173,18 +184,18 @@ def _next_piece(
                     position = following
                     continue
                 ends_piece = informal and following > mark_end and next_kind & _UPPER != 0
-            elif is_lone_dot_before_word and _follows_title(text, start, position, kinds, titles):
+            elif is_lone_dot_before_word and _follows_title(text, start, position, kinds, keys.titles):
                 position = following
                 continue
 
-        # After a stop, a lower-case word or a number may go on with a sentence that began with a capital.
-        needs_capital = not is_clean or not kinds[text[start]] & _LOWER
-        if (
-            kind & _STOP
-            and not ends_piece
-            and _surely_opens_sentence(text, mark_end, following, end, kinds, doubtful, needs_capital)
-        ):
-            ends_piece = _surely_ends_sentence(text, start, position, mark_end, following == mark_end, kinds, doubtful)
+        if kind & _STOP and not ends_piece and following < end:
+            # After a stop, a lower-case word or a number may go on with a sentence that began with a capital.
+            needs_capital = not is_clean or not kinds[text[start]] & _LOWER
+            if needs_capital and kinds[text[following]] & _LOWER:
+                needs_capital = not _is_missing_capital(text, start, position, following, end, kinds, keys)
+            if _surely_opens_sentence(text, mark_end, following, end, kinds, keys.doubtful, needs_capital):
+                is_glued = following == mark_end
+                ends_piece = _surely_ends_sentence(text, start, position, mark_end, is_glued, kinds, keys.doubtful)
         if ends_piece or following == end:
             return mark_end, following, is_clean and has_words
 
@@ -254,6 +265,28 @@ def _follows_title(text: Ints, start: int, mark: int, kinds: Ints, titles: Ints)
         word_start -= 1
     is_whole_word = word_start == start or kinds[text[word_start - 1]] & _BEFORE_WORD != 0
     return is_whole_word and mark - word_start < _KEY_BYTES and _is_listed(text, word_start, mark, titles)
+
+
+@compiled
+def _is_missing_capital(text: Ints, start: int, mark: int, following: int, end: int, kinds: Ints, keys: _Keys) -> bool:
+    """Whether the words on each side of the mark rule out that `CapitalRules` joins the lower-case one to it."""
+    word_end = _skip_kind(text, following, end, kinds, _ALPHANUMERIC)
+    if word_end < end:
+        next_byte = text[word_end]
+        if next_byte >= _FIRST_NON_ASCII or next_byte == _UNDERSCORE or kinds[next_byte] & _MARKUP:
+            return False  # The word may go on.
+    if _is_listed(text, following, word_end, keys.continuing):
+        return False
+    if word_end - following < _KEY_BYTES and _is_listed(text, following, word_end, keys.starters):
+        return True
+
+    word_start = mark
+    while word_start > start and kinds[text[word_start - 1]] & (_LOWER | _UPPER):
+        word_start -= 1
+    if mark - word_start > LONGEST_ABBREVIATION:
+        return True
+    is_whole_word = word_start > start and text[word_start - 1] == _SPACE
+    return is_whole_word and _is_listed(text, word_start, mark, keys.last_words)
 
 
 @compiled

@@ -17,7 +17,7 @@ from gicf_core.text.characters import CLOSERS, EMOJI, LINE_ENDS, OPENERS, SPACEL
 from gicf_core.text.columns import Sentences, Span, Texts, as_column, take_or_replace, utf8_of
 from gicf_core.text.informal import InformalRules
 from gicf_core.text.markup import Markup
-from gicf_core.text.pieces import Pieces
+from gicf_core.text.pieces import Pieces, ScanWords
 from gicf_core.text.reading import as_read
 from gicf_core.text.trailers import Trailers
 from gicf_core.text.word_lists import read_words
@@ -117,8 +117,14 @@ class Splitter:
             return Pieces.whole_reviews(offsets)
         from gicf_core.text import scanning  # It imports numba.
 
-        doubtful_words = self._abbreviations.union(self.words["suffixes"], self.words.get("numbered", ()))
-        return scanning.cut(content, offsets, doubtful_words, self._titles, informal=self._informal is not None)
+        words = ScanWords(
+            doubtful=self._abbreviations.union(self.words["suffixes"], self.words.get("numbered", ())),
+            titles=self._titles,
+            continuing=frozenset(self.words.get("continuing", ())),
+            starters=self._starters,
+            last_words=frozenset(self.words.get("last_words", ())),
+        )
+        return scanning.cut(content, offsets, words, informal=self._informal is not None)
 
     def split(self, text: str) -> list[Span]:
         """Split one review by the full rules, and return each sentence's start, end and cleaned text."""

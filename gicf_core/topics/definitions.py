@@ -3,8 +3,6 @@
 The numbers here were chosen on the sets of benchmarks/problems.py.
 """
 
-from collections.abc import Callable
-
 import numpy as np
 import pyarrow as pa
 
@@ -12,8 +10,8 @@ from gicf_core.arrays import Floats, unit
 from gicf_core.encoders import Encoder
 from gicf_core.encoders.word_bag import WordBagEncoder
 from gicf_core.requests import matches
-from gicf_core.topics.catalogue import Catalogue, Topic
-from gicf_core.topics.vectors import VERDICTS, embed, means
+from gicf_core.topics.catalogue import Catalogue
+from gicf_core.topics.vectors import VERDICTS, embed, embed_groups, means
 from gicf_core.topics.wording import has_subject, masker, tells, words_of
 
 EXAMPLES_PER_WORDING = 10
@@ -44,7 +42,9 @@ class Definitions:
         # A topic that others were merged into keeps each of them as a part, since one mean vector would lose both.
         parts = [part for topic in catalogue.topics for part in topic.parts]
         self._first_parts = np.cumsum([0, *(len(topic.parts) for topic in catalogue.topics)])[:-1]
-        defined = [_vector_and_floor(part, mask, encoder) for part in parts]
+        examples = embed_groups(encoder, [[mask(text) for text in part.examples] for part in parts])
+        wordings = embed_groups(encoder, [part.wording for part in parts])
+        defined = list(map(_vector_and_floor, wordings, examples))
         self._part_vectors = np.stack([vector for vector, _ in defined])
         self.vectors = self._part_vectors[self._first_parts]
         self._floors = np.array([floor for _, floor in defined], np.float32)
@@ -53,7 +53,8 @@ class Definitions:
         # The topics' rivals: the catalogue's groups without a subject, and bare verdicts such as "Avoid it."
         without_subject = [[mask(text) for text in group] for group in catalogue.no_topic if group]
         self._rivals = means(encoder, [*without_subject, *VERDICTS])
-        self._rival_margins = np.repeat([NO_TOPIC_MARGIN, VERDICT_MARGIN], [len(without_subject), len(VERDICTS)])
+        margins = np.array([NO_TOPIC_MARGIN, VERDICT_MARGIN], np.float32)
+        self._rival_margins = np.repeat(margins, [len(without_subject), len(VERDICTS)])
         self._own_words = {
             number: _pattern_of_words(topic.wording)
             for number, topic in enumerate(parts)
@@ -68,13 +69,16 @@ class Definitions:
     def fits(self, texts: pa.Array, clauses: Floats) -> Floats:
         """Return, for each clause (its text and its vector) and each topic, by how much it fits more than it must."""
         similarity = clauses @ self._part_vectors.T
-        rival_floors = (clauses @ self._rivals.T - self._rival_margins).max(axis=1, keepdims=True)
-        fits: Floats = similarity - np.maximum(self._floors, rival_floors)
+        # With a row for each rival, NumPy compares many clauses at once.
+        rival_floors = (self._rivals @ clauses.T - self._rival_margins[:, None]).max(axis=0)
+        fits: Floats = similarity - np.maximum(self._floors, rival_floors[:, None])
         for number, pattern in self._own_words.items():
             fits[:, number] += np.where(matches(texts, pattern), OWN_WORD_BONUS, -NO_OWN_WORD_PENALTY)
         for number, counter_examples in self._counter_examples.items():
             is_ruled_out = (clauses @ counter_examples.T).max(axis=1) >= similarity[:, number]
             fits[is_ruled_out, number] = NO_FIT
+        if len(self._part_vectors) == len(self.vectors):  # No topic was merged.
+            return fits
         best_fits: Floats = np.maximum.reduceat(fits, self._first_parts, axis=1)
         return best_fits
 
@@ -86,15 +90,14 @@ def _pattern_of_words(texts: list[str]) -> str:
     return rf"(?:^|\PL)(?:{'|'.join(stems)})"
 
 
-def _vector_and_floor(topic: Topic, mask: Callable[[str], str], encoder: Encoder) -> tuple[Floats, float]:
-    """Return the direction that the topic's wording and examples give together, and the least cosine that fits it."""
-    if not topic.examples:
-        return means(encoder, [topic.wording])[0], WORDING_FLOOR
-    examples = embed(encoder, [mask(text) for text in topic.examples])
+def _vector_and_floor(wording: Floats, examples: Floats) -> tuple[Floats, float]:
+    """Return the direction that a topic's wording and examples give together, and the least cosine that fits it."""
+    if not len(examples):
+        return unit(wording.mean(axis=0)), WORDING_FLOOR
     examples_share = len(examples) / (len(examples) + EXAMPLES_PER_WORDING)
     vector = examples_share * unit(examples.mean(axis=0))
-    if topic.wording:
-        vector += (1 - examples_share) * means(encoder, [topic.wording])[0]
+    if len(wording):
+        vector += (1 - examples_share) * unit(wording.mean(axis=0))
     return unit(vector), examples_share * _examples_floor(examples) + (1 - examples_share) * WORDING_FLOOR
 
 

@@ -2,8 +2,11 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import logit
 
 from gicf_core.arrays import Floats, group_means
@@ -19,17 +22,33 @@ SCORE_LIMIT = 0.01
 """Scores are kept this far from 0 and 1, so that their logits are finite."""
 
 
+class VectorBlock(NamedTuple):
+    """What one encoder read."""
+
+    is_read: NDArray[np.bool_]
+    """A flag for each clause."""
+    vectors: Floats
+    """A row for each clause that it read."""
+
+
 @dataclass(frozen=True)
 class Evidence:
     """Each array has a row for each of the `clauses`."""
 
     clauses: ReviewClauses
-    vectors: Floats
-    """A block of columns for each encoder. Only that of the encoder which read the clause is not zero."""
+    blocks: Sequence[VectorBlock]
     fits: Floats
     """A column for each topic. See `Definitions.fits`."""
 
-    @property
+    @cached_property
+    def vectors(self) -> Floats:
+        """A block of columns for each encoder. Only that of the encoder which read the clause is not zero."""
+        spread = [np.zeros((len(self.fits), block.vectors.shape[1]), np.float32) for block in self.blocks]
+        for columns, block in zip(spread, self.blocks, strict=True):
+            columns[block.is_read] = block.vectors
+        return np.hstack(spread)
+
+    @cached_property
     def tone(self) -> Floats:
         """The logit of each clause's sentiment: below 0 if it leans negative."""
         logits: Floats = logit(np.clip(self.clauses.scores, SCORE_LIMIT, 1 - SCORE_LIMIT))
@@ -55,12 +74,11 @@ class EvidenceReader:
         self._ignored = catalogue.ignore
         self._topic_count = len(catalogue.topics)
         self._definitions = [Definitions(catalogue, encoder) for encoder in encoders]
-        self._block_edges = np.cumsum([0, *(each.vectors.shape[1] for each in self._definitions)])
 
     @property
     def vector_size(self) -> int:
         """The number of columns of `Evidence.vectors`."""
-        return int(self._block_edges[-1])
+        return sum(each.vectors.shape[1] for each in self._definitions)
 
     def read(self, clauses: ReviewClauses, load_encoder: Callable[[int], Encoder]) -> Evidence:
         """Encode the clauses that have a subject. An encoder is loaded, by its place, only if it has work."""
@@ -70,12 +88,14 @@ class EvidenceReader:
         if len(self._definitions) > 1:
             readers[:] = [not seems_english(text) for text in clauses.texts.to_pylist()]
 
-        vectors = np.zeros((len(masked), self.vector_size), np.float32)
+        blocks = []
         fits = np.full((len(masked), self._topic_count), NO_FIT, np.float32)
-        for reader in np.unique(readers[has_subject]):
+        for reader, definitions in enumerate(self._definitions):
             is_own = has_subject & (readers == reader)
-            own_texts = masked.filter(is_own)
-            own_vectors = embed(load_encoder(reader), own_texts)
-            vectors[is_own, self._block_edges[reader] : self._block_edges[reader + 1]] = own_vectors
-            fits[is_own] = self._definitions[reader].fits(own_texts, own_vectors)
-        return Evidence(clauses, vectors, fits)
+            own_vectors = definitions.vectors[:0]
+            if is_own.any():
+                own_texts = masked.filter(is_own)
+                own_vectors = embed(load_encoder(reader), own_texts)
+                fits[is_own] = definitions.fits(own_texts, own_vectors)
+            blocks.append(VectorBlock(is_own, own_vectors))
+        return Evidence(clauses, blocks, fits)

@@ -58,6 +58,8 @@ class Matcher:
         """Decide each clause's topic. An encoder is loaded, by its place, only if it has work."""
         pieces, is_raising = decide(self._reader.read(clauses, load_encoder), self._piece_keys, self._layers)
         matches = Matches(np.where(pieces == NO_TOPIC, NO_TOPIC, self._topic_of_piece[pieces]), is_raising)
+        if not self._fixed_topics:
+            return matches
         is_fixed = pc.is_in(clauses.texts, pa.array(list(self._fixed_topics), clauses.texts.type))
         for clause in np.flatnonzero(is_fixed):
             matches.topics[clause] = self._fixed_topics[clauses.texts[clause].as_py()]
@@ -88,24 +90,32 @@ def _as_taught(topic: Topic, taught_keys: Collection[str]) -> list[Topic]:
 
 def decide(evidence: Evidence, keys: list[str], layers: TopicLayers) -> Matches:
     """Give each clause the topic that it most clearly raises. Praise and neutral clauses may just mention one."""
-    margins = _untaught_margins(evidence)
+    nearest, best_fits = _best_of(evidence.fits)
     is_taught = np.array([key in layers.layers for key in keys])
     if is_taught.any():
-        margins = np.where(is_taught, _taught_margins(layers.chances(evidence, keys), evidence.clauses), margins)
-    is_raising = margins.max(axis=1) >= 0
-    is_mentioning = ~evidence.clauses.is_raised & (evidence.fits.max(axis=1) >= 0)
-    mentioned = np.where(is_mentioning, evidence.fits.argmax(axis=1), NO_TOPIC)
-    return Matches(np.where(is_raising, margins.argmax(axis=1), mentioned), is_raising)
+        taught_margins = _taught_margins(layers.chances(evidence, keys), evidence.clauses)
+        clearest, margins = _best_of(np.where(is_taught, taught_margins, _untaught_margins(evidence, evidence.fits)))
+    else:  # A clause's doubt is the same for every topic, so only its nearest needs a margin.
+        clearest, margins = nearest, _untaught_margins(evidence, best_fits[:, None])[:, 0]
+    is_raising = margins >= 0
+    is_mentioning = ~evidence.clauses.is_raised & (best_fits >= 0)
+    return Matches(np.where(is_raising, clearest, np.where(is_mentioning, nearest, NO_TOPIC)), is_raising)
 
 
-def _untaught_margins(evidence: Evidence) -> Floats:
-    """Return how clearly each clause raises each topic by the topic's definition alone. From 0 on, it does."""
+def _best_of(values: Floats) -> tuple[Ints, Floats]:
+    """Return the column of each row's highest value, and that value."""
+    columns = values.argmax(axis=1)
+    return columns, values[np.arange(len(values)), columns]
+
+
+def _untaught_margins(evidence: Evidence, fits: Floats) -> Floats:
+    """Return how clearly each clause raises the topics of these `fits` by their definitions. From 0 on, it does."""
     clauses = evidence.clauses
     doubt = TONE_DOUBT * evidence.review_tone + LENGTH_DOUBT * evidence.review_length
     # A plain statement, such as "the bag is in another city", is a complaint if it fits a problem closely.
     doubt += np.where(clauses.is_raised, 0, NEUTRAL_DOUBT + NEUTRAL_TONE_DOUBT * evidence.tone)
     may_raise = clauses.is_raised | (~clauses.is_praise & (evidence.tone < 0))
-    return np.where(may_raise[:, None], evidence.fits - doubt[:, None], NO_FIT)
+    return np.where(may_raise[:, None], fits - doubt[:, None], NO_FIT)
 
 
 def _taught_margins(chances: Floats, clauses: ReviewClauses) -> Floats:

@@ -27,7 +27,7 @@ class ReviewClauses:
     texts: pa.Array
     scores: Floats
     """Each clause's sentiment, from 0 to 1."""
-    kinds: NDArray[np.str_]
+    kinds: pa.Array
     """Each clause's kind, one of `units.KINDS`."""
     review_ids: pa.Array
     """One for each review."""
@@ -42,7 +42,7 @@ class ReviewClauses:
         return cls(
             texts=_strings(rows[text_column]),
             scores=np.asarray(rows["score"], dtype=np.float32),
-            kinds=_strings(rows["kind"]).to_numpy(zero_copy_only=False),
+            kinds=_strings(rows["kind"]),
             review_ids=ids.take(starts),
             sizes=np.diff(starts, append=len(ids)),
         )
@@ -52,23 +52,26 @@ class ReviewClauses:
         """Take each text as a review of its own that consists of one complaint."""
         count = len(texts)
         ids = pa.array(np.arange(count)).cast(pa.string())
-        kinds = np.full(count, "complaint")
+        kinds = pa.repeat("complaint", count)
         return cls(as_column(texts), np.zeros(count, np.float32), kinds, ids, np.ones(count, np.int64))
 
     @cached_property
     def is_raised(self) -> NDArray[np.bool_]:
         """Whether each clause is a complaint or a request."""
-        return np.isin(self.kinds, RAISING_KINDS)
+        return self._is_any_of(*RAISING_KINDS)
 
     @cached_property
     def is_request(self) -> NDArray[np.bool_]:
         """Whether each clause is a request."""
-        return np.isin(self.kinds, ["request"])
+        return self._is_any_of("request")
 
     @cached_property
     def is_praise(self) -> NDArray[np.bool_]:
         """Whether each clause is praise."""
-        return np.isin(self.kinds, ["praise"])
+        return self._is_any_of("praise")
+
+    def _is_any_of(self, *kinds: str) -> NDArray[np.bool_]:
+        return np.asarray(pc.is_in(self.kinds, pa.array(kinds, self.kinds.type)), dtype=bool)
 
     @property
     def starts(self) -> Ints:
@@ -91,7 +94,7 @@ class ReviewClauses:
         return ReviewClauses(
             self.texts.filter(kept),
             self.scores[kept],
-            self.kinds[kept],
+            self.kinds.filter(kept),
             self.review_ids.filter(is_kept),
             self.sizes[is_kept],
         )

@@ -1,6 +1,6 @@
 """Clauses as unit vectors, in the space of an encoder made for similarity."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import pyarrow.compute as pc
@@ -26,6 +26,12 @@ def embed(encoder: Encoder, texts: Texts) -> Floats:
     return unit(encoder.encode(pc.utf8_slice_codeunits(as_column(texts), 0, READ_CHARS)))
 
 
-def means(encoder: Encoder, groups: Iterable[Sequence[str]]) -> Floats:
+def embed_groups(encoder: Encoder, groups: Sequence[Sequence[str]]) -> list[Floats]:
+    """Return each group's unit vectors. They are encoded together, which gives a transformer full batches."""
+    vectors = embed(encoder, [text for texts in groups for text in texts])
+    return np.split(vectors, np.cumsum([len(texts) for texts in groups])[:-1])
+
+
+def means(encoder: Encoder, groups: Sequence[Sequence[str]]) -> Floats:
     """Return the direction of each group's mean vector."""
-    return unit(np.stack([embed(encoder, texts).mean(axis=0) for texts in groups]))
+    return unit(np.stack([vectors.mean(axis=0) for vectors in embed_groups(encoder, groups)]))

@@ -115,11 +115,19 @@ def masker(ignored: Sequence[str]) -> Callable[[str], str]:
 
 
 def mask_all(texts: pa.Array, ignored: Sequence[str]) -> pa.Array:
-    """Apply `masker` to many texts. Most hold none of the words, and never leave Arrow."""
+    """Apply `masker` to many texts. Few of them leave Arrow."""
     if not ignored:
         return texts
     # Arrow's patterns refuse some of the escapes that `re.escape` writes.
-    holding = matches(texts, "|".join(_ASCII_PUNCTUATION.sub(r"\\\1", word) for word in ignored))
+    spellings = "|".join(_ASCII_PUNCTUATION.sub(r"\\\1", word) for word in sorted(ignored, key=len, reverse=True))
+    needs_python = np.ones(len(texts), dtype=bool)
+    # Arrow knows where a word ends only in ASCII, and only beside a letter or a digit.
+    if all(word[:1].isalnum() and word[-1:].isalnum() for word in ignored):
+        is_ascii = pc.string_is_ascii(texts)
+        masked = pc.replace_substring_regex(texts, rf"(?i)\b(?:{spellings})(?:'s)?\b", "it")
+        texts = pc.if_else(is_ascii, masked, texts)
+        needs_python = ~np.asarray(is_ascii, dtype=bool)
+    needs_python[needs_python] = matches(texts.filter(needs_python), spellings)
     mask = masker(ignored)
-    masked = as_column([mask(text) for text in texts.filter(holding).to_pylist()])
-    return pc.replace_with_mask(texts, pa.array(holding), masked)
+    masked = as_column([mask(text) for text in texts.filter(needs_python).to_pylist()])
+    return pc.replace_with_mask(texts, pa.array(needs_python), masked)

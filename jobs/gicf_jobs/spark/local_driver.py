@@ -15,6 +15,8 @@ TINY_INPUT_BYTES = 4 << 20
 """Up to here so do Spark's generated code and its adaptive plans. A round number."""
 SHUFFLE_PARTITIONS_PER_CORE = 4
 """Spark's default of 200 partitions is meant for a cluster. A round number; not tuned."""
+FILE_TASKS_PER_CORE = 8
+"""With fewer, the other cores idle for much of a job while its last task ends. A round number."""
 
 _STDOUT = 1
 _STDERR = 2
@@ -66,6 +68,7 @@ def driver_properties(memory: str, is_one_machine: bool, user_keys: Collection[s
         cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
         properties |= _FOR_ONE_MACHINE
         properties["spark.sql.shuffle.partitions"] = str(SHUFFLE_PARTITIONS_PER_CORE * cores)
+        properties["spark.sql.files.minPartitionNum"] = str(FILE_TASKS_PER_CORE * cores)
         # A catalog plugin may be Iceberg, which needs Hadoop's usual local filesystem.
         if not any(key.startswith("spark.sql.catalog.") for key in user_keys):
             properties |= _WITHOUT_CRC_FILES

@@ -178,7 +178,7 @@ class Assigner:
         all_raised, unassigned = raised.agg(F.count("*"), F.count_if(F.col(TOPIC).isNull())).collect()[0]
         if not unassigned:
             return []
-        texts = sample_texts(raised.where(F.col(TOPIC).isNull()), text, UNASSIGNED_SAMPLE, 0)
+        texts = sample_texts(raised.where(F.col(TOPIC).isNull()), text, UNASSIGNED_SAMPLE, 0, unassigned)
         sampled_count = round(all_raised * len(texts) / unassigned)
         known = self.catalogue.model_copy(update={"topics": [*self.catalogue.topics, *unwanted]})
         return new_topics(known, texts, sampled_count, load)

@@ -41,7 +41,8 @@ def find_topics(
     pool: ReviewPool, count: int | None, teacher: LanguageModelTeacher | None, settings: Settings
 ) -> Catalogue:
     """Find topics in a sample of the complaints and requests."""
-    texts = sample_texts(pool.rows.where(RAISED), "text", SAMPLED_CLAUSES, pool.seed)
+    # A table has about as many complaints as reviews.
+    texts = sample_texts(pool.rows.where(RAISED), "text", SAMPLED_CLAUSES, pool.seed, row_count=pool.size)
     found = choosing.found(texts, count, settings.topics.encoder, driver_encoder)
     return teacher.name(found, [topic.key for topic in found.topics]) if teacher else found
 

@@ -15,13 +15,28 @@ from gicf_jobs.stores.frames import frame_of_ids
 LONGEST_SAMPLED_CHARS = 1_000
 MOST_REVIEW_ROWS = 200
 """A sampled review is cut after this many sentences or clauses."""
+CANDIDATES_PER_TEXT = 8
 
 
-def sample_texts(rows: DataFrame, text_column: str, most: int, seed: int) -> Complaints:
-    """Return up to `most` of the distinct texts in random order, each with the id of a review that holds it."""
+def sample_texts(rows: DataFrame, text_column: str, most: int, seed: int, row_count: int) -> Complaints:
+    """Return up to `most` of the distinct texts in random order, each with the id of a review that holds it.
+
+    `row_count` is about how many rows there are. It only saves time.
+    """
     short = rows.select(F.col(text_column).alias("text"), "review_id").where(F.length("text") <= LONGEST_SAMPLED_CHARS)
-    distinct = short.groupBy("text").agg(F.min("review_id").alias("review_id"))
-    return {row["text"]: row["review_id"] for row in distinct.orderBy(F.xxhash64("text", F.lit(seed))).take(most)}
+    draw = F.xxhash64("text", F.lit(seed))
+
+    def first_drawn(candidates: DataFrame) -> Complaints:
+        distinct = candidates.groupBy("text").agg(F.min("review_id").alias("review_id"))
+        return {row["text"]: row["review_id"] for row in distinct.orderBy(draw).take(most)}
+
+    # Leaving out the high hashes first spares a shuffle of all the text. Too few stay only if many texts repeat.
+    share = CANDIDATES_PER_TEXT * most / max(row_count, 1)
+    if share < 1:
+        sample = first_drawn(short.where(draw < int((share - 0.5) * 2**64)))
+        if len(sample) == most:
+            return sample
+    return first_drawn(short)
 
 
 def reading_order(rows: DataFrame) -> list[str]:

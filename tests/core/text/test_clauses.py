@@ -95,4 +95,16 @@ def test_clauses_never_overlap_lose_no_word_and_match_their_offsets(reviews):
 def test_the_compiled_scan_misses_no_boundary(sentence):
     sentence = " ".join(sentence.replace("İ", "i").lower().split())
     found = {place for place in range(1, len(sentence)) if rules.BOUNDARY.match(sentence, place)}
-    assert found <= set(find_openings([sentence], rules.OPENING_WORDS)[0].tolist())
+    assert found <= set(find_openings([sentence])[0].tolist())
+
+
+@pytest.mark.parametrize("joint", [", ", " and ", ", and ", " ("])
+@pytest.mark.parametrize(
+    "statement",
+    ["it’s", "they're", "it isn't", "we didnt", "my old bed seemed", "the new front door keeps", "it feels"],
+)
+def test_the_compiled_scan_finds_each_form_of_a_statement(joint, statement):
+    sentence = f"the room was good{joint}{statement} so"
+    found = {place for place in range(len(sentence)) if rules.BOUNDARY.match(sentence, place)}
+    assert found
+    assert found <= set(find_openings([sentence])[0].tolist())

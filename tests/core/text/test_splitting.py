@@ -197,6 +197,7 @@ def test_the_quick_scan_agrees_with_the_rules_on_awkward_text():
     awkward += ["<br>", "<br/>", "<br ", "<BR>", "http://", "size", "&#46;", "&quot;", '<a title="So. It">', "x" * 40]
     awkward += ["..", "... ", " .", "Mr. ", "Mr", "Messrs. ", "vs. ", "e.g. ", '"', "). ", "1953)", "2) ", "No. "]
     awkward += ["(T", "(Original)", "cust. ", "Rs. ", " - ", "! ", "for ", "500", " stars", "READ MORE", " Read more"]
+    awkward += [" wonderful. ", " time. ", "the ", "because ", "the_", "and "]
     rng = random.Random(0)
     assert_same_as_one_by_one(pa.array(["".join(rng.choices(awkward, k=rng.randrange(12))) for _ in range(40_000)]))
 
