@@ -10,7 +10,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from gicf_core.arrays import Ints
+from gicf_core.arrays import Ints, starts_of
 from gicf_core.text.word_lists import read_phrases
 from gicf_core.units import KINDS
 
@@ -37,19 +37,35 @@ def find_turns(clauses: Sequence[str], pattern: str, clear_kinds: Callable[[list
     `clear_kinds` gives each of some texts an index into KINDS, which is that of "other" unless its kind is clear.
     """
     offered = [_offered_cuts(clause, pattern) for clause in clauses]
-    parts = []
-    for clause, cuts in zip(clauses, offered, strict=True):
-        if cuts:
-            parts += [clause[start:end] for start, end in pairwise([0, *cuts, len(clause)])]
-    kinds = clear_kinds(parts)
-
-    turns = []
-    first_part = 0
-    for cuts in offered:
-        part_count = len(cuts) + 1 if cuts else 0
-        turns.append([cuts[part - 1] for part in _turning_parts(kinds[first_part : first_part + part_count])])
-        first_part += part_count
+    parts = {
+        number: [clause[start:end] for start, end in pairwise([0, *cuts, len(clause)])]
+        for number, (clause, cuts) in enumerate(zip(clauses, offered, strict=True))
+        if cuts
+    }
+    turns: list[list[int]] = [[] for _ in clauses]
+    for number, kinds in zip(parts, _kinds_of_parts(list(parts.values()), clear_kinds), strict=True):
+        turns[number] = [offered[number][part - 1] for part in _turning_parts(kinds)]
     return turns
+
+
+def _kinds_of_parts(clauses: list[list[str]], clear_kinds: Callable[[list[str]], Ints]) -> list[Ints]:
+    """The kinds of each clause's parts, as far as they can make a turn.
+
+    A turn takes two clear parts. So a clause's longest part, which costs most to read, waits until another is clear.
+    """
+    if not clauses:
+        return []
+    texts = np.array([part for parts in clauses for part in parts], dtype=object)
+    sizes = np.array([len(parts) for parts in clauses])
+    starts = starts_of(sizes)
+    longest = starts + np.array([parts.index(max(parts, key=len)) for parts in clauses])
+    shorter = np.delete(np.arange(len(texts)), longest)
+
+    kinds = np.full(len(texts), _OTHER)
+    kinds[shorter] = clear_kinds(texts[shorter].tolist())
+    needed = longest[np.logical_or.reduceat(kinds != _OTHER, starts)]
+    kinds[needed] = clear_kinds(texts[needed].tolist())
+    return np.split(kinds, starts[1:])
 
 
 def _offered_cuts(clause: str, pattern: str) -> list[int]:

@@ -22,6 +22,15 @@ _EMOJI = re.compile("[\u2600-\u27bf\u2b50\U0001f300-\U0001f3fa\U0001f400-\U0001f
 _PLAINER_NAMES = {"😡": "angry, hate it", "❤": "love"}
 
 
+@lru_cache(maxsize=2)  # A multilingual one takes a second to load, and serves both sentiment and topics.
+def _load_tokenizer(content: bytes) -> Tokenizer:
+    tokenizer = Tokenizer.from_str(content.decode())
+    tokenizer.no_padding()
+    tokenizer.no_truncation()
+    tokenizer.encode_special_tokens = True  # "[SEP]" in a review is only text.
+    return tokenizer
+
+
 class Wordpieces:
     """Turns sentences into the token ids that a stored transformer reads."""
 
@@ -29,10 +38,7 @@ class Wordpieces:
         config = read_config(files)
         self._prefix = config["prefix"]
         self._window = config["window"]
-        self._tokenizer = Tokenizer.from_str(files[TOKENIZER_FILE].decode())
-        self._tokenizer.no_padding()
-        self._tokenizer.no_truncation()
-        self._tokenizer.encode_special_tokens = True  # "[SEP]" in a review is only text.
+        self._tokenizer = _load_tokenizer(files[TOKENIZER_FILE])
         # How many ids come before a sentence's own, as special tokens and the prefix, and how many after.
         special = self._tokenizer.encode("a").special_tokens_mask
         self._lead = special.index(0) + len(self._bare(self._prefix.strip()))

@@ -28,6 +28,9 @@ What this value was chosen on is not recorded.
 MAX_RELATIVE_ERROR = 0.35
 """A graph is refused if int8 moves the vectors by more than this share of their spread. Its basis is not recorded."""
 UINT8_STEPS = 255
+INT8_LIMIT = 127
+LARGE_TABLE_ROWS = 100_000
+"""A table of so many token vectors, as a multilingual encoder has, is most of the encoder's size. A round number."""
 
 
 class QuantisationError(Exception):
@@ -112,7 +115,10 @@ def _calibrate(model: onnx.ModelProto, names: list[str], sample: Sequence[Ints])
 
 
 class _Int8Rewriter:
-    """Replaces each product with a weight matrix by three steps: smooth, quantise, and multiply as integers."""
+    """Replaces each product with a weight matrix by three steps: smooth, quantise, and multiply as integers.
+
+    A large table of token vectors is rounded too. That speeds no arithmetic, but every copying and loading.
+    """
 
     def __init__(self, model: onnx.ModelProto) -> None:
         self._model = model
@@ -130,6 +136,10 @@ class _Int8Rewriter:
             self._replace_products(activation, nodes, ranges[activation])
 
         graph = self._model.graph
+        for node in graph.node:
+            if self._reads_large_table(node):
+                self._replace_lookup(node)
+
         nodes = []
         for node in graph.node:
             nodes += self._replacements.get(node.output[0], [node])
@@ -178,6 +188,25 @@ class _Int8Rewriter:
             output = reader.output[0]
             self._replacements[output] = []
         return helper.make_node("MatMulIntegerToFloat", inputs, [output], domain="com.microsoft")
+
+    def _reads_large_table(self, node: onnx.NodeProto) -> bool:
+        table = self._stored.get(node.input[0]) if node.op_type == "Gather" else None
+        return table is not None and len(table.dims) == 2 and table.dims[0] >= LARGE_TABLE_ROWS
+
+    def _replace_lookup(self, node: onnx.NodeProto) -> None:
+        """Store the node's table in int8, with one scale for each row, and scale the rows that are looked up."""
+        table_name, ids = node.input
+        output = node.output[0]
+        table = numpy_helper.to_array(self._stored[table_name])
+        row_scales = np.abs(table).max(axis=1, keepdims=True).clip(1e-8) / INT8_LIMIT
+        rows = self._constant(f"{output}/table", np.round(table / row_scales), np.int8)
+        scales = self._constant(f"{output}/scales", row_scales)
+        self._replacements[output] = [
+            helper.make_node("Gather", [rows, ids], [f"{output}/int8"]),
+            helper.make_node("Cast", [f"{output}/int8"], [f"{output}/unscaled"], to=onnx.TensorProto.FLOAT),
+            helper.make_node("Gather", [scales, ids], [f"{output}/scale"]),
+            helper.make_node("Mul", [f"{output}/unscaled", f"{output}/scale"], [output]),
+        ]
 
     def _constant(self, name: str, value: object, dtype: type = np.float32) -> str:
         """Store a constant in the graph, and return its name."""

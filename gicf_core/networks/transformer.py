@@ -93,9 +93,12 @@ class TransformerNetwork(Network):
 
     def export(self) -> Files:
         """The encoder's files: its float weights and, where the architecture allows it, an int8 graph."""
-        from gicf_core.networks.quantisation import QuantisationError, to_int8_graph
+        from gicf_core.networks.quantisation import LARGE_TABLE_ROWS, QuantisationError, to_int8_graph
 
         weights = {name: weight.contiguous().clone() for name, weight in self.pooled.transformer.state_dict().items()}
+        for name, weight in weights.items():
+            if weight.ndim == 2 and len(weight) >= LARGE_TABLE_ROWS:
+                weights[name] = weight.half()  # Only to be smaller. Loading makes it float32 again.
         files = {**self._description, WEIGHTS_FILE: save(weights)}
         _, batches = equal_length_batches(self._first_windows(self._sample), CPU_BATCH_TOKENS)
         try:

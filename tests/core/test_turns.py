@@ -40,6 +40,17 @@ def test_a_cut_stays_only_between_parts_of_different_kinds(written):
     assert [text[start:end] for start, end in pairwise([0, *cuts, len(text)])] == written.split("|")
 
 
+def test_the_longest_part_is_read_only_if_it_could_make_a_turn():
+    read = []
+
+    def recording(parts):
+        read.extend(parts)
+        return kinds_by_words(parts)
+
+    find_turns(["we came late, the bed was really bad", "good room, the sofa was really bad"], MAY_TURN, recording)
+    assert read == ["we came late, ", "good room, ", "the sofa was really bad"]
+
+
 PIECES = st.sampled_from(["good", "bad", "add", "it", " ", ", ", " and ", "…", " - ", "é"])
 
 

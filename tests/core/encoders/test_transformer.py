@@ -49,6 +49,16 @@ def test_int8_stays_close_to_float32(files, sample):
     assert 0 < np.linalg.norm(rounded - exact) < 0.1 * np.linalg.norm(exact - exact.mean(axis=0))
 
 
+def test_a_large_table_of_tokens_is_stored_smaller_and_reads_alike(tiny_encoder, files, sample, monkeypatch):
+    monkeypatch.setattr("gicf_core.networks.quantisation.LARGE_TABLE_ROWS", 100)
+    smaller = network(tiny_encoder, sample, prefix="the: ").export()
+    exact = load_encoder(files, Runtime()).encode(sample)
+    spread = np.linalg.norm(exact - exact.mean(axis=0))
+    for precision, name, error in (("float32", "encoder.safetensors", 0.01), ("int8", "encoder.onnx", 0.1)):
+        assert len(smaller[name]) < 0.9 * len(files[name])
+        assert np.linalg.norm(load_encoder(smaller, Runtime(precision)).encode(sample) - exact) < error * spread
+
+
 def test_a_sentence_longer_than_the_window_is_read_whole(files):
     pieces, start = Wordpieces(files), "the battery " * 100
     (windows,), ((bare,),) = pieces.windows([start + "awful"]), pieces.windows([""])
