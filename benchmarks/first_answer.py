@@ -19,13 +19,15 @@ from statistics import median
 from typing import Any
 
 import pandas as pd
-from harness import ROUNDS, Cells, hardware, run_process, table
+from harness import DOCS, MEMORY_TITLES, ROUNDS, Cells, Results, growth, measure_and_fill, run_process, table
 
 HERE = Path(__file__).absolute().parent.parent
 ADDED_SHARE = 0.05
 WARM_UP_REVIEWS = 300
 LARGE_CORPORA = ("amazon/train", "amazon/test", "yelp/train", "yelp/test", "apps/train")
 """Together they have just over 105,000 reviews."""
+OPENING = r"(?s)^(.{0,299}[.!?](?=\s|$)|.{0,300})"
+"""The whole sentences within a review's first 300 characters, which are about as long as a review of an app."""
 
 Measured = dict[str, Any]
 
@@ -51,8 +53,12 @@ class Contest:
         return {"earlier": earlier["seconds"], **self._first_and_next(reviews, count)}
 
     def large(self, count: int) -> Measured:
-        """Today's run on many reviews, and again on a longer export."""
-        return self._first_and_next(self._reviews(*LARGE_CORPORA), count)
+        """Today's run on many short reviews, and again on a longer export."""
+        return self._first_and_next(self._openings(), count)
+
+    def tenth(self, count: int) -> Measured:
+        """Today's run on a tenth of those reviews, to compare its memory."""
+        return {"peak_mb": self._first_run(HERE, self._export(self._openings()[: count // 10]))["peak_mb"]}
 
     def all_apps(self, count: int | None) -> Measured:
         """Today's run, and the peers on the sentences that it found."""
@@ -70,6 +76,7 @@ class Contest:
         return {
             "first": first["seconds"],
             "next": following["seconds"],
+            "peak_mb": first["peak_mb"],
             "scored_next": following["reviews_scored"],
             "sentences_changed": int((compared["_merge"] != "both").sum()),
             "topic_ids_lost": len(topic_ids[0] - topic_ids[1]),
@@ -85,6 +92,10 @@ class Contest:
     def _reviews(self, *corpora: str) -> pd.DataFrame:
         parts = [pd.read_parquet(self.data / f"{name}.parquet", columns=["text", "rating"]) for name in corpora]
         return pd.concat(parts).sample(frac=1, random_state=0)
+
+    def _openings(self) -> pd.DataFrame:
+        reviews = self._reviews(*LARGE_CORPORA)
+        return reviews.assign(text=reviews["text"].str.extract(OPENING, expand=False))
 
     def _export(self, reviews: pd.DataFrame) -> Path:
         reviews.to_csv(self.folder / "reviews.csv", index=False)
@@ -104,13 +115,13 @@ class Contest:
         return run_process([*python, "-m", "gicf_jobs", "run", *options])
 
 
-def summary(results: dict[str, Measured]) -> str:
+def first_answer(results: Results) -> str:
     """A table of each ratio's median over the rounds that are finished, and of what the longer exports changed."""
     ratios = [
-        ("Times sooner than the earlier checkout", "apps", "earlier", "first"),
-        ("Times sooner than DistilBERT and BERTopic", "peers", "peers", "first"),
-        ("The longer export's share of the first run's time", "apps", "next", "first"),
-        ("The same, on the large corpus", "large", "next", "first"),
+        ("3,000 reviews: times sooner than the earlier commit", "apps", "earlier", "first"),
+        ("All the reviews of apps: times sooner than DistilBERT and BERTopic", "peers", "peers", "first"),
+        ("With 5% more reviews: the share of the first run's time", "apps", "next", "first"),
+        ("The same, on 100,000 reviews", "large", "next", "first"),
     ]
     rows = []
     for title, contest, above, below in ratios:
@@ -124,16 +135,24 @@ def summary(results: dict[str, Measured]) -> str:
             ["Earlier sentences with another label or id", sum(each["sentences_changed"] for each in longer), ""]
         )
         rows.append(["Topics that lost their id", sum(each["topic_ids_lost"] for each in longer), ""])
-    return f"{table(['', 'Result', 'Seconds'], rows)}\n\nMeasured on {hardware()}."
+    return table(["", "Result", "Seconds"], rows)
+
+
+def run_memory(results: Results) -> str:
+    """A table of the first run's peak memory, from a tenth of the large corpus to all of it."""
+    small, large = results["tenth"]["peak_mb"], results["large-1"]["peak_mb"]
+    return table(["", *MEMORY_TITLES.values()], [["`gicf run`", *(growth(small[role], large[role]) for role in small)]])
 
 
 def main() -> None:
-    """Measure what is not yet done, and print the table."""
+    """Measure what is not yet done, and put the tables in the docs."""
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--data", type=Path, required=True, help="the folder of public corpora")
     parser.add_argument("--earlier", type=Path, required=True, help="a checkout of the commit to compare with")
     parser.add_argument("--work", type=Path, required=True, help="for the runs and the finished measurements")
-    parser.add_argument("--only", nargs="+", default=["*"], help="patterns of: warm-up, apps-N, peers-N, large-1")
+    parser.add_argument(
+        "--only", nargs="+", default=["*"], help="patterns of: warm-up, apps-N, peers-N, large-1, tenth"
+    )
     parser.add_argument("--rounds", type=int, default=len(ROUNDS))
     parser.add_argument("--reviews", type=int, default=3_000)
     parser.add_argument("--peer-reviews", type=int, help="default: all of apps")
@@ -148,10 +167,8 @@ def main() -> None:
         plan[f"apps-{turn}"] = partial(contest.some_apps, options.reviews)
         plan[f"peers-{turn}"] = partial(contest.all_apps, options.peer_reviews)
     plan["large-1"] = partial(contest.large, options.large_reviews)  # It is too long to repeat.
-    for name, measure in plan.items():
-        if any(fnmatch.fnmatch(name, pattern) for pattern in options.only):
-            cells.get(name, measure)
-    print(summary(cells.finished()))
+    plan["tenth"] = partial(contest.tenth, options.large_reviews)
+    measure_and_fill(cells, plan, options.only, DOCS / "performance.md", (first_answer, run_memory))
 
 
 if __name__ == "__main__":

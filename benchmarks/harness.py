@@ -20,6 +20,8 @@ import psutil
 
 DOCS = Path(__file__).parent.parent / "docs"
 ROUNDS = (1, 2, 3)
+MEMORY_TITLES = {"driver": "Python driver, MB", "jvm": "JVM, MB", "worker": "Largest Python worker, MB"}
+"""By the roles that `run_process` tells apart."""
 
 
 class Cells:
@@ -43,7 +45,7 @@ class Cells:
 
 def run_process(command: Sequence[object]) -> dict[str, Any]:
     """Run a command that prints one JSON object. Adds its wall time and peak resident memory by role."""
-    peaks = {"driver": 0, "jvm": 0, "worker": 0}
+    peaks = dict.fromkeys(MEMORY_TITLES, 0)
     started = time.monotonic()
     with subprocess.Popen(list(map(str, command)), stdout=subprocess.PIPE, text=True) as process:
         driver = psutil.Process(process.pid)
@@ -87,6 +89,10 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     return "\n".join(f"| {' | '.join(map(str, row))} |" for row in [header, ["---"] * len(header), *rows])
 
 
+def growth(before: float, after: float) -> str:
+    return f"{before:,.0f} → {after:,.0f} ({after / before:.2f})"
+
+
 def fill_page(page: Path, blocks: dict[str, str]) -> None:
     """Replace what stands between `<!-- name -->` and `<!-- end -->`, leaving the prose as it is."""
     text = page.read_text()
@@ -114,12 +120,11 @@ def measure_and_fill(
     only: Sequence[str] | None,
     page: Path,
     makers: Iterable[Callable[[Results], str]],
-    others: Cells | None = None,
 ) -> None:
     """Make the runs, then each maker's table from all the runs that are finished."""
     for name in [name for pattern in only or ["*"] for name in fnmatch.filter(plan, pattern)]:
         cells.get(name, plan[name])
-    results = {**(others.finished() if others else {}), **cells.finished()}
+    results = cells.finished()
     blocks = {"hardware": f"Measured on {hardware()}."}
     for maker in makers:
         try:

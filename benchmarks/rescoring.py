@@ -1,4 +1,4 @@
-"""What a rescoring costs when 1% of the reviews are new or edited, and when none is.
+"""What a rescoring costs when 1% of the reviews are new, edited or deleted, and when none is.
 
 python benchmarks/rescoring.py --data DIR --model DIR --folder DIR [--reviews 2500000] [--rounds 3]
 """
@@ -23,13 +23,13 @@ FIRST = "first run"
 
 
 def change_recent(originals: Path, source: Path, count: int) -> None:
-    """Edit so many reviews of the newest file, and add as many in another."""
+    """Edit so many reviews of the newest file, delete as many before them, and add as many in another file."""
     newest = max(originals.iterdir())
     reviews = pq.read_table(newest)
     recent = reviews.slice(len(reviews) - count)
     edited = recent.set_column(1, "text", pc.binary_join_element_wise(recent["text"], "I have changed my mind.", " "))
     (source / newest.name).unlink()  # It is a link to the original.
-    pq.write_table(pa.concat_tables([reviews.slice(0, len(reviews) - count), edited]), source / newest.name)
+    pq.write_table(pa.concat_tables([reviews.slice(0, len(reviews) - 2 * count), edited]), source / newest.name)
     new = recent.set_column(0, "review_id", pc.binary_join_element_wise("new", recent["review_id"], "-"))
     pq.write_table(new, source / "new.parquet")
 
@@ -43,8 +43,8 @@ def three_runs(originals: Path, model: str, reviews: int) -> dict[str, Any]:
     shutil.copytree(originals, source, copy_function=os.link)
     command = [*GICF, "rescore", "--model", model, "--input", source, "--output", table, "--mode", "snapshot", "--json"]
     runs = {FIRST: run_process(command)}
-    change_recent(originals, source, reviews // 200)
-    runs["0.5% edited and 0.5% new"] = run_process(command)
+    change_recent(originals, source, reviews // 300)
+    runs["1% edited, new or deleted"] = run_process(command)
     return runs | {"nothing changed": run_process(command)}
 
 

@@ -1,7 +1,7 @@
-"""Rebuild the figures of docs/performance.md: python benchmarks/speed.py --data DATA --models DIR --work DIR
+"""Rebuild the figures of docs/performance.md: python benchmarks/speed.py --data DATA --work DIR
 
-The models are the IMDb ones that benchmarks/accuracy.py left in its work folder. Finished runs are kept
-in `--work`. `--only PATTERN ...` makes just those runs. Nothing else should be running.
+Finished runs are kept in `--work`. `--only PATTERN ...` makes just those runs, as '*-1' does the first
+round. Nothing else should be running.
 """
 
 from __future__ import annotations
@@ -20,38 +20,64 @@ import peers
 import pyarrow.parquet as pq
 from corpora import grown_corpus
 from harness import DOCS, ROUNDS, Cells, gicf, measure_and_fill, run_process
-from performance_page import JOBS, LARGE, MODELS, RACES, SMALL, TABLES, rounds_of
+from performance_page import LARGE, RACES, SMALL, TABLES
+from results_page import CASCADE_SHARE
 
 from gicf_core import SentimentModel
+from gicf_core.model import STARTER
 from gicf_core.neutral import NEUTRAL, classify
 from gicf_core.topics import choosing
+from gicf_core.topics.reviews import ReviewClauses
 from gicf_jobs.sources.labelled_sentences import read_labelled_sentences
 from gicf_jobs.topics.assigning import Assigner
 from gicf_jobs.topics.encoders import driver_encoder
 from gicf_jobs.topics.topics_file import as_yaml, read_catalogue
 
+# A model's speed follows from its shape, and not from how long it learned. So these are trained only briefly.
+BRIEF_CNN = ["pretrain.steps=300", "train.max_reviews=2000"]
+TRAINING = {
+    "fast": ["preset=fast", f"teacher.model={STARTER}", "teacher.sentences=5000", *BRIEF_CNN],
+    "paper": ["preset=paper", *BRIEF_CNN],
+    "cascade": [f"cascade.share={CASCADE_SHARE}", "teacher.sentences=5000", "train.max_reviews=400"],
+}
+MODELS = {"accurate": STARTER, "cascade": "cascade", "fast": "fast", "topics": "fast", "paper": "paper"}
+"""The model of each of our contenders. `starter` has the encoder that an English `accurate` model has."""
+
+
+def as_options(settings: list[str]) -> list[str]:
+    return [part for setting in settings for part in ("--set", setting)]
+
 
 class Benchmark:
-    def __init__(self, data: Path, models: Path, work: Path) -> None:
-        self.data, self.models, self.cells = data, models, Cells(work)
+    def __init__(self, data: Path, work: Path) -> None:
+        self.data = data
+        self.cells = Cells(work)
         self.plan: dict[str, Callable[[], Any]] = {
             f"{name}-{size}-{turn}": partial(self.score, name, size)
             for turn in ROUNDS
             for name, sizes in RACES.items()
             for size in sizes
-            if turn in rounds_of(name)
         }
-        self.plan |= {f"jobs-{size}": partial(self.jobs, size) for size in (SMALL, LARGE)}
         self.plan |= {"precision": self.precision, "stages": self.stages}
 
     def corpus(self, size: int) -> Path:
         return grown_corpus(self.data, size, self.cells.folder / "corpora")
 
-    def model(self, preset: str) -> Path:
-        return self.models / f"imdb-{MODELS[preset]}" / "model"
+    def model(self, contender: str) -> Path | str:
+        """The contender's model, which is trained on IMDb's reviews if it is not there yet."""
+        name = MODELS[contender]
+        if name == STARTER:
+            return name
+        workdir = self.cells.folder / name
+        if not (workdir / "model" / "model.json").exists():
+            reviews = self.data / "imdb" / "train.parquet"
+            gicf("run", "--no-score", "--input", reviews, "--workdir", workdir, *as_options(TRAINING[name]))
+        return workdir / "model"
 
     def score(self, name: str, size: int) -> dict[str, Any]:
-        source, output, pinned = self.corpus(size), self.cells.folder / "scores", ["taskset", "-c", "0,1"]
+        source = self.corpus(size)
+        output = self.cells.folder / "scores"
+        pinned = ["taskset", "-c", "0,1"]
         shutil.rmtree(output, ignore_errors=True)
         if name in MODELS:
             options = ["--input", source, "--output", output]
@@ -71,25 +97,12 @@ class Benchmark:
             file.write_bytes(as_yaml(choosing.found(complaints, None, None, driver_encoder)))
         return file
 
-    def compile_kernels(self) -> None:
-        """Or the first run would pay for it, and flatter the rate."""
-        (model := SentimentModel.load(self.model("fast"))).score_reviews(self.texts(20), "clause")
+    def fill_caches(self) -> None:
+        """Compile the kernels and convert the starter. Or the first run would pay for it, and flatter the rate."""
+        model = SentimentModel.load(self.model("fast"))
+        model.score_reviews(self.texts(100), "clause")
         Assigner(read_catalogue(str(self.topics())), model).load()
-
-    def jobs(self, size: int) -> dict[str, Any]:
-        workdir = self.cells.folder / f"work-{size}"
-        shutil.rmtree(workdir, ignore_errors=True)
-        options = [
-            "--preset",
-            "paper",
-            "--input",
-            self.corpus(size),
-            "--workdir",
-            workdir,
-            "--set",
-            "pretrain.steps=300",
-        ]
-        return {job: gicf(job, *options) for job in JOBS}
+        SentimentModel.load(STARTER)
 
     def texts(self, count: int) -> list[str]:
         return pq.read_table(self.corpus(SMALL))["text"][:count].to_pylist()
@@ -99,48 +112,50 @@ class Benchmark:
 
     def precision(self) -> dict[str, float]:
         labelled = read_labelled_sentences(str(self.data / "sentences" / "tuning" / "movies.csv"))
-        models = [SentimentModel.load(self.model("accurate"), precision=each) for each in ("float32", "int8")]
+        models = [SentimentModel.load(STARTER, precision=each) for each in ("float32", "int8")]
         exact, rounded = (model.score_sentences(labelled.texts) for model in models)
-        polar, band = labelled.classes != NEUTRAL, models[0].neutral_band
+        polar = labelled.classes != NEUTRAL
+        label_changes = abs(classify(exact, models[0].neutral_band) - classify(rounded, models[0].neutral_band))
         return {
             "Mean change of a score": np.abs(exact - rounded).mean(),
             "Largest change": np.abs(exact - rounded).max(),
-            "Share of labels that change": np.mean(classify(exact, band) != classify(rounded, band)),
-            "Share that go between positive and negative": np.mean(
-                abs(classify(exact, band) - classify(rounded, band)) == 2
-            ),
+            "Share of labels that change": np.mean(label_changes > 0),
+            "Share that go between positive and negative": np.mean(label_changes == 2),
             "Accuracy in float32": np.mean(classify(exact, 0)[polar] == labelled.classes[polar]),
             "Accuracy in int8": np.mean(classify(rounded, 0)[polar] == labelled.classes[polar]),
         }
 
     def stages(self) -> dict[str, Any]:
-        """Microseconds a sentence inside one warm Python worker."""
+        """Microseconds a sentence inside one Python worker, once a first corpus has filled its tables of words."""
+        model = SentimentModel.load(self.model("fast"))
+        assigner = Assigner(read_catalogue(str(self.topics())), model)
+        matcher = assigner.load()
+        topic_encoder = assigner._encoders[0].on_driver
         batches = pq.read_table(self.corpus(LARGE), columns=["text"])[: 2 * SMALL].to_batches(1_000)
-        model, seconds, sentences = SentimentModel.load(self.model("fast")), np.zeros(3), 0
-        for batch in batches[: len(batches) // 2]:
-            model.score_reviews(batch["text"])
-        for batch in batches[len(batches) // 2 :]:
+        measured = []
+        for batch in batches:
             marks = [time.thread_time()]
             split = model.splitter.split_all(batch["text"])
             marks.append(time.thread_time())
-            model._encoder._tokens.encode(split.texts)
+            scored = model.score_batch(split)
             marks.append(time.thread_time())
-            sentences += len(model.score_split(split))
-            seconds += np.diff([*marks, time.thread_time()])
-        splitting, tokens, scoring = seconds * 1e6 / sentences
-        return {"Splitting": splitting, "Tokens to ids": tokens, "CNN, context and Arrow table": scoring - tokens}
+            clauses = scored.rows("clause").rename_columns({"review_index": "review_id"})
+            marks.append(time.thread_time())
+            matcher.match(ReviewClauses.from_rows(clauses, "clause"), lambda _: topic_encoder)
+            measured.append(np.diff([*marks, time.thread_time()]) * 1e6 / len(split.texts))
+        names = ("Splitting sentences", "The CNN", "Cutting and scoring clauses", "Topics")
+        return dict(zip(names, np.median(measured[len(measured) // 2 :], axis=0), strict=True))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    for option in ("--data", "--models", "--work"):
+    for option in ("--data", "--work"):
         parser.add_argument(option, type=Path, required=True)
     parser.add_argument("--only", nargs="+")
     arguments = parser.parse_args()
-    accuracy = Cells(arguments.models)
-    benchmark = Benchmark(arguments.data, arguments.models, arguments.work)
-    benchmark.compile_kernels()
-    measure_and_fill(benchmark.cells, benchmark.plan, arguments.only, DOCS / "performance.md", TABLES, accuracy)
+    benchmark = Benchmark(arguments.data, arguments.work)
+    benchmark.fill_caches()
+    measure_and_fill(benchmark.cells, benchmark.plan, arguments.only, DOCS / "performance.md", TABLES)
 
 
 if __name__ == "__main__":
