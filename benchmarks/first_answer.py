@@ -5,6 +5,7 @@ python benchmarks/first_answer.py --data DIR --earlier CHECKOUT --work DIR [--on
 CHECKOUT is a folder with another commit, as from `git worktree add ../earlier 8b10fd1`. Every contender is a whole
 process. Each checkout first makes one small untimed run, which downloads the encoders and fills its caches. The
 exports have no ids, and the longer one has its new reviews at the top, so that every earlier review moves.
+The peers need `pip install bertopic`.
 """
 
 import argparse
@@ -20,6 +21,8 @@ from typing import Any
 
 import pandas as pd
 from harness import DOCS, MEMORY_TITLES, ROUNDS, Cells, Results, growth, measure_and_fill, run_process, table
+
+from gicf_core.model import STARTER, SentimentModel
 
 HERE = Path(__file__).absolute().parent.parent
 ADDED_SHARE = 0.05
@@ -42,9 +45,11 @@ class Contest:
     settings: list[str]
 
     def warm_up(self) -> Measured:
-        """Run each checkout once on a few reviews."""
+        """Run each checkout and the peers once on a few reviews, and convert the English starter too."""
         export = self._export(self._reviews("apps/train")[:WARM_UP_REVIEWS])
-        return {str(checkout): self._first_run(checkout, export)["seconds"] for checkout in (self.earlier, HERE)}
+        seconds = {str(checkout): self._first_run(checkout, export)["seconds"] for checkout in (self.earlier, HERE)}
+        SentimentModel.load(STARTER)
+        return seconds | {"peers": self._peers()["seconds"]}
 
     def some_apps(self, count: int) -> Measured:
         """The earlier checkout's run, today's, and today's again on a longer export."""
@@ -63,8 +68,10 @@ class Contest:
     def all_apps(self, count: int | None) -> Measured:
         """Today's run, and the peers on the sentences that it found."""
         first = self._first_run(HERE, self._export(self._reviews("apps/train")[:count]))
-        peers = run_process([sys.executable, Path(__file__).with_name("peer_topics.py"), self._workdir / "scores"])
-        return {"first": first["seconds"], "peers": peers["seconds"]}
+        return {"first": first["seconds"], "peers": self._peers()["seconds"]}
+
+    def _peers(self) -> Measured:
+        return run_process([sys.executable, Path(__file__).with_name("peer_topics.py"), self._workdir / "scores"])
 
     def _first_and_next(self, reviews: pd.DataFrame, count: int) -> Measured:
         first = self._first_run(HERE, self._export(reviews[:count]))
@@ -121,7 +128,7 @@ def first_answer(results: Results) -> str:
         ("3,000 reviews: times sooner than the earlier commit", "apps", "earlier", "first"),
         ("All the reviews of apps: times sooner than DistilBERT and BERTopic", "peers", "peers", "first"),
         ("With 5% more reviews: the share of the first run's time", "apps", "next", "first"),
-        ("The same, on 100,000 reviews", "large", "next", "first"),
+        ("The same, on 100,000 short reviews", "large", "next", "first"),
     ]
     rows = []
     for title, contest, above, below in ratios:

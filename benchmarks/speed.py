@@ -22,6 +22,7 @@ from corpora import grown_corpus
 from harness import DOCS, ROUNDS, Cells, gicf, measure_and_fill, run_process
 from performance_page import LARGE, RACES, SMALL, TABLES
 from results_page import CASCADE_SHARE
+from threadpoolctl import threadpool_limits
 
 from gicf_core import SentimentModel
 from gicf_core.model import STARTER
@@ -98,11 +99,12 @@ class Benchmark:
         return file
 
     def fill_caches(self) -> None:
-        """Compile the kernels and convert the starter. Or the first run would pay for it, and flatter the rate."""
+        """Compile the kernels and fetch the encoders. Or the first run would pay for it, and flatter the rate."""
         model = SentimentModel.load(self.model("fast"))
         model.score_reviews(self.texts(100), "clause")
         Assigner(read_catalogue(str(self.topics())), model).load()
         SentimentModel.load(STARTER)
+        peers.distilbert()
 
     def texts(self, count: int) -> list[str]:
         return pq.read_table(self.corpus(SMALL))["text"][:count].to_pylist()
@@ -125,6 +127,7 @@ class Benchmark:
             "Accuracy in int8": np.mean(classify(rounded, 0)[polar] == labelled.classes[polar]),
         }
 
+    @threadpool_limits.wrap(1)
     def stages(self) -> dict[str, Any]:
         """Microseconds a sentence inside one Python worker, once a first corpus has filled its tables of words."""
         model = SentimentModel.load(self.model("fast"))

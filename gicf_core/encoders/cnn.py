@@ -100,7 +100,7 @@ def _max_pool(outputs: Floats, positions: int, result: Floats) -> None:
     for position in range(1, positions):
         window = outputs[position * maps :]
         for channel in range(maps):
-            result[channel] = np.maximum(result[channel], window[channel])  # With `max`, numba would use none.
+            result[channel] = np.maximum(result[channel], window[channel])  # `max` would not be vectorised.
 
 
 # Neither of these two passes branches on a value, since a CPU cannot predict such branches.

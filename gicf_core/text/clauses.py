@@ -21,6 +21,8 @@ __all__ = ["CONCESSION", "CONTRAST", "Clauses", "cut_apart", "find_cuts", "split
 
 _LEADING_CONNECTIVE = r"(?i)^(?:but|and|although|even though|though|however,?|while|yet|despite) "
 
+_WHITE_SPACE = re.compile(r"\s")
+
 
 @dataclass(frozen=True)
 class Clauses(Sentences):
@@ -40,12 +42,15 @@ def split_clauses(sentences: Sentences, markup: Markup) -> Clauses:
 def cut_apart(
     sentences: Sentences, markup: Markup, candidates: Ints, find: Callable[[Sequence[str]], list[list[int]]]
 ) -> Clauses:
-    """Cut the sentences at the indices `candidates` where `find` says, which is given their text without markup."""
+    """Cut the sentences at the indices `candidates` where `find` says.
+
+    It is given their text without markup, and with plain spaces for any other white space.
+    """
     review_of_sentence = np.repeat(np.arange(len(sentences.sizes)), sentences.sizes)
     originals = _texts_with_markup(sentences, candidates, review_of_sentence)
     masked_texts = sentences.texts.take(candidates).to_pylist()
     for place, original in originals.items():
-        masked_texts[place] = markup.mask(original)
+        masked_texts[place] = _WHITE_SPACE.sub(" ", markup.mask(original))
     cuts_by_candidate = find(masked_texts)
 
     # The clauses of the sentences that are cut, with offsets in their sentence.
@@ -104,14 +109,8 @@ def find_cuts(sentences: Sequence[str]) -> list[list[int]]:
     """Return, for each sentence, where each of its clauses but the first starts."""
     from gicf_core.text.openings import find_openings  # A driver that only starts a job needs no numba.
 
-    lowered = [_lower_with_plain_spaces(sentence) for sentence in sentences]
+    # The rules read lower case, at the sentence's own length. This is the one letter whose lower case is longer.
+    lowered = [sentence.replace("İ", "i").lower() for sentence in sentences]
     openings, counts = find_openings(lowered)
     unread = iter(openings.tolist())
     return [cuts_in(sentence, islice(unread, count)) for sentence, count in zip(lowered, counts.tolist(), strict=True)]
-
-
-def _lower_with_plain_spaces(sentence: str) -> str:
-    """Return the sentence as the rules read it, at exactly its own length."""
-    if not sentence.isprintable():
-        sentence = re.sub(r"\s", " ", sentence)
-    return sentence.replace("İ", "i").lower()  # The one letter whose lower case is longer.

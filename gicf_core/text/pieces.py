@@ -11,7 +11,7 @@ from gicf_core.arrays import Ints
 
 
 class ScanWords(NamedTuple):
-    """The words that the quick scan needs to know."""
+    """The words that the quick scan needs to know. The last three lists are those of `CapitalRules`."""
 
     doubtful: frozenset[str]
     """A dot beside one of these ends no piece."""
@@ -19,7 +19,6 @@ class ScanWords(NamedTuple):
     continuing: frozenset[str]
     starters: frozenset[str]
     last_words: frozenset[str]
-    """These three are the lists of `CapitalRules`."""
 
 
 class Pieces(NamedTuple):

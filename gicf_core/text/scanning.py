@@ -80,11 +80,14 @@ class _Keys(NamedTuple):
     continuing: Ints
     starters: Ints
     last_words: Ints
+    longest_abbreviation: int
+    """Passed in, since cached machine code would keep another file's constant as it once was."""
 
 
 def cut(text: Ints, offsets: Ints, words: ScanWords, informal: bool) -> Pieces:
     """Cut the reviews that lie between `offsets` in `text` into pieces."""
-    keys = _Keys(*map(_keys, words))
+    lists = {name: _keys(listed) for name, listed in words._asdict().items()}
+    keys = _Keys(**lists, longest_abbreviation=LONGEST_ABBREVIATION)
     room = len(text) // _EXPECTED_BYTES_PER_PIECE + len(offsets)
     while True:
         rows = np.empty((room, len(Pieces._fields)), np.int64)
@@ -283,7 +286,7 @@ def _is_missing_capital(text: Ints, start: int, mark: int, following: int, end: 
     word_start = mark
     while word_start > start and kinds[text[word_start - 1]] & (_LOWER | _UPPER):
         word_start -= 1
-    if mark - word_start > LONGEST_ABBREVIATION:
+    if mark - word_start > keys.longest_abbreviation:
         return True
     is_whole_word = word_start > start and text[word_start - 1] == _SPACE
     return is_whole_word and _is_listed(text, word_start, mark, keys.last_words)

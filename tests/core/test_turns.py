@@ -1,4 +1,5 @@
 import re
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -6,6 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from gicf_core.text.clauses import cut_apart
+from gicf_core.text.splitting import Splitter
 from gicf_core.turns import MAY_TURN, MOST_PARTS, find_turns
 from gicf_core.units import KINDS
 
@@ -38,6 +41,15 @@ def test_a_cut_stays_only_between_parts_of_different_kinds(written):
     text = written.replace("|", "")
     (cuts,) = find_turns([text], MAY_TURN, kinds_by_words)
     assert [text[start:end] for start, end in pairwise([0, *cuts, len(text)])] == written.split("|")
+
+
+@pytest.mark.parametrize("gap", [" ", "\n", "\xa0", "&nbsp;", "\t"])
+@pytest.mark.parametrize("ending", ["bad bed", "bad <b>bed</b>"])
+def test_any_white_space_offers_the_same_cut(gap, ending):
+    splitter = Splitter()
+    sentences = splitter.split_all([f"good room,{gap}{ending}"])
+    find = partial(find_turns, pattern=MAY_TURN, clear_kinds=kinds_by_words)
+    assert cut_apart(sentences, splitter.markup, np.arange(1), find).texts.to_pylist() == ["good room,", "bad bed"]
 
 
 def test_the_longest_part_is_read_only_if_it_could_make_a_turn():

@@ -16,6 +16,7 @@ LONGEST_SAMPLED_CHARS = 1_000
 MOST_REVIEW_ROWS = 200
 """A sampled review is cut after this many sentences or clauses."""
 CANDIDATES_PER_TEXT = 8
+"""A sample of distinct texts is first sought among this many times as many rows."""
 
 
 def sample_texts(rows: DataFrame, text_column: str, most: int, seed: int, row_count: int) -> Complaints:
@@ -33,7 +34,8 @@ def sample_texts(rows: DataFrame, text_column: str, most: int, seed: int, row_co
     # Leaving out the high hashes first spares a shuffle of all the text. Too few stay only if many texts repeat.
     share = CANDIDATES_PER_TEXT * most / max(row_count, 1)
     if share < 1:
-        sample = first_drawn(short.where(draw < int((share - 0.5) * 2**64)))
+        highest_draw = int((share - 0.5) * 2**64)  # The hash is a signed number of 64 bits.
+        sample = first_drawn(short.where(draw < highest_draw))
         if len(sample) == most:
             return sample
     return first_drawn(short)
