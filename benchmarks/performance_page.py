@@ -47,6 +47,11 @@ def _rates(results: Results, name: str) -> dict[int, float]:
     return rates
 
 
+def _timed(results: Results) -> list[str]:
+    """The contenders that have a finished round."""
+    return [name for name, (_, larger) in RACES.items() if f"{name}-{larger}-1" in results]
+
+
 def _median_ratio(above: dict[int, float], below: dict[int, float]) -> float:
     return median(above[turn] / below[turn] for turn in above.keys() & below.keys())
 
@@ -57,7 +62,7 @@ def _rounded(value: float, digits: int = 3) -> str:
 
 def cost(results: Results) -> str:
     rows = []
-    for name in RACES:
+    for name in _timed(results):
         rates = _rates(results, name)
         against = [_median_ratio(rates, _rates(results, peer)) for peer in ("distilbert", "vader")]
         rows.append([_title(name), *map(_rounded, (median(rates.values()), *against)), len(rates)])
@@ -66,7 +71,7 @@ def cost(results: Results) -> str:
 
 def hundred_million(results: Results) -> str:
     rows = []
-    for name in RACES:
+    for name in _timed(results):
         core_hours = 2 * 1e8 * SENTENCES_A_REVIEW / median(_rates(results, name).values()) / 3600
         figures = (core_hours, core_hours / CLUSTER_CORES, core_hours * CORE_HOUR_DOLLARS)
         rows.append([_title(name), *(_rounded(figure, 2) for figure in figures)])

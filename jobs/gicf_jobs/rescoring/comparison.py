@@ -18,7 +18,7 @@ from gicf_jobs.sources.detection.profile import Group
 from gicf_jobs.sources.reviews import Reviews, take_in
 from gicf_jobs.sources.rows.judging import whole_id
 from gicf_jobs.sources.source import Source
-from gicf_jobs.spark.session import spark_progress
+from gicf_jobs.spark.session import planning_briefly, spark_progress
 from gicf_jobs.spark.workers import loading_meanwhile
 from gicf_jobs.stores.frames import BROADCAST_ROWS
 from gicf_jobs.stores.origin import Origin
@@ -82,7 +82,8 @@ def compared(request: RescoreRequest, run_id: str | None) -> Iterator[Comparison
     changed_files = source.only(changed_paths) if unchanged.files and changed_paths else None
     if changed_files:
         console.say(f"Files that have not changed, and are not read: {len(unchanged.files):,}.")
-        with ExitStack() as stack:
+        changed_bytes = source.local_bytes(without=unchanged.files)
+        with planning_briefly(spark, request.settings.spark, changed_bytes), ExitStack() as stack:
             comparison = _compare(stack, spark, request, changed_files, unchanged, run_id)
             if comparison:
                 yield comparison

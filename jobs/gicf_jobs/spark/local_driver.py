@@ -13,6 +13,8 @@ SMALL_INPUT_BYTES = 256 << 20
 """Up to here the JVM's optimising compiler costs a job more time than it saves. A round number."""
 TINY_INPUT_BYTES = 4 << 20
 """Up to here so do Spark's generated code and its adaptive plans. A round number."""
+BRIEF_WORK_BYTES = 64 << 20
+"""The same limit for work whose queries read only ids and hashes, as a rescoring's do. A round number."""
 SHUFFLE_PARTITIONS_PER_CORE = 4
 """Spark's default of 200 partitions is meant for a cluster. A round number; not tuned."""
 FILE_TASKS_PER_CORE = 8
@@ -57,6 +59,20 @@ def properties_for_size(likely_bytes: int, most_bytes: int) -> dict[str, str]:
     return properties
 
 
+def properties_for_brief_work() -> dict[str, str]:
+    """Return the properties under which small queries are planned soonest. They can be set in a running session."""
+    return {
+        "spark.sql.codegen.wholeStage": "false",
+        "spark.sql.adaptive.enabled": "false",
+        "spark.sql.shuffle.partitions": str(_cores()),
+        "spark.sql.files.minPartitionNum": str(_cores()),
+    }
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+
+
 def driver_properties(memory: str, is_one_machine: bool, user_keys: Collection[str]) -> dict[str, str]:
     """Return the default properties of the driver. `user_keys` are the names of those that the user set."""
     properties = {
@@ -65,10 +81,9 @@ def driver_properties(memory: str, is_one_machine: bool, user_keys: Collection[s
         "spark.ui.showConsoleProgress": "false",
     }
     if is_one_machine:
-        cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
         properties |= _FOR_ONE_MACHINE
-        properties["spark.sql.shuffle.partitions"] = str(SHUFFLE_PARTITIONS_PER_CORE * cores)
-        properties["spark.sql.files.minPartitionNum"] = str(FILE_TASKS_PER_CORE * cores)
+        properties["spark.sql.shuffle.partitions"] = str(SHUFFLE_PARTITIONS_PER_CORE * _cores())
+        properties["spark.sql.files.minPartitionNum"] = str(FILE_TASKS_PER_CORE * _cores())
         # A catalog plugin may be Iceberg, which needs Hadoop's usual local filesystem.
         if not any(key.startswith("spark.sql.catalog.") for key in user_keys):
             properties |= _WITHOUT_CRC_FILES

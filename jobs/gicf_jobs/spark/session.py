@@ -6,7 +6,7 @@ import os
 import threading
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -16,7 +16,13 @@ from gicf_core.errors import InputError
 from gicf_jobs.base import console
 from gicf_jobs.base.filesystems import s3_variables, spark_s3_options
 from gicf_jobs.base.section import Section
-from gicf_jobs.spark.local_driver import driver_properties, launching_driver, properties_for_size
+from gicf_jobs.spark.local_driver import (
+    BRIEF_WORK_BYTES,
+    driver_properties,
+    launching_driver,
+    properties_for_brief_work,
+    properties_for_size,
+)
 
 if TYPE_CHECKING:
     from pyspark import StorageLevel
@@ -201,6 +207,17 @@ def temporary_property(spark: SparkSession, key: str, value: str) -> Iterator[bo
             spark.conf.unset(key)
         elif was_allowed and value_before is not None:
             spark.conf.set(key, value_before)
+
+
+@contextmanager
+def planning_briefly(spark: SparkSession, settings: SparkSettings, size: int | None) -> Iterator[None]:
+    """If the block reads only a small `size` in bytes, have gicf's own JVM spend less on planning its queries."""
+    with ExitStack() as stack:
+        if size is not None and size <= BRIEF_WORK_BYTES and starts_own_jvm(settings):
+            for key, value in properties_for_brief_work().items():
+                if key not in settings.conf:
+                    stack.enter_context(temporary_property(spark, key, value))
+        yield
 
 
 @contextmanager

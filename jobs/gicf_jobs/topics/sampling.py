@@ -24,21 +24,22 @@ def sample_texts(rows: DataFrame, text_column: str, most: int, seed: int, row_co
 
     `row_count` is about how many rows there are. It only saves time.
     """
-    short = rows.select(F.col(text_column).alias("text"), "review_id").where(F.length("text") <= LONGEST_SAMPLED_CHARS)
+    texts = rows.select(F.col(text_column).alias("text"), "review_id")
     draw = F.xxhash64("text", F.lit(seed))
 
     def first_drawn(candidates: DataFrame) -> Complaints:
-        distinct = candidates.groupBy("text").agg(F.min("review_id").alias("review_id"))
+        short = candidates.where(F.length("text") <= LONGEST_SAMPLED_CHARS)
+        distinct = short.groupBy("text").agg(F.min("review_id").alias("review_id"))
         return {row["text"]: row["review_id"] for row in distinct.orderBy(draw).take(most)}
 
     # Leaving out the high hashes first spares a shuffle of all the text. Too few stay only if many texts repeat.
     share = CANDIDATES_PER_TEXT * most / max(row_count, 1)
     if share < 1:
         highest_draw = int((share - 0.5) * 2**64)  # The hash is a signed number of 64 bits.
-        sample = first_drawn(short.where(draw < highest_draw))
+        sample = first_drawn(texts.where(draw < highest_draw))
         if len(sample) == most:
             return sample
-    return first_drawn(short)
+    return first_drawn(texts)
 
 
 def reading_order(rows: DataFrame) -> list[str]:

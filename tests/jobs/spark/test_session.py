@@ -58,3 +58,18 @@ def test_a_temporary_property_is_put_back(spark):
             assert spark.conf.get("spark.gicf.test") == "inner"
         assert (was_allowed, spark.conf.get("spark.gicf.test")) == (True, "outer")
     assert spark.conf.get("spark.gicf.test", None) is None
+
+
+def test_brief_planning_lasts_for_its_block_and_leaves_the_users_choices(spark):
+    keys = ["spark.sql.codegen.wholeStage", "spark.sql.adaptive.enabled"]
+
+    def values():
+        return [spark.conf.get(key) for key in keys]
+
+    with session.temporary_property(spark, keys[0], "true"), session.temporary_property(spark, keys[1], "true"):
+        with session.planning_briefly(spark, SparkSettings(conf={keys[1]: "true"}), size=1_000):
+            assert values() == ["false", "true"]
+        assert values() == ["true", "true"]
+        for settings, size in ((SparkSettings(), 10**9), (SparkSettings(), None), (SparkSettings(master="yarn"), 1)):
+            with session.planning_briefly(spark, settings, size):
+                assert values() == ["true", "true"]
