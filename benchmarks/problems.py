@@ -11,7 +11,7 @@ import argparse
 import json
 import sys
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +20,8 @@ import pandas as pd
 import pyarrow as pa
 from harness import DOCS, Cells, Results, gicf_here, measure_and_fill, run_process, table
 
+from gicf_core.topics import choosing
+from gicf_core.topics.catalogue import Catalogue
 from gicf_core.topics.choosing import TOPIC_ENCODER
 from gicf_core.topics.correction import corrected_share
 from gicf_core.topics.learning import learn
@@ -31,6 +33,8 @@ from gicf_jobs.topics.topics_file import read_catalogue
 SETS = ("bank", "fashion", "airline", "hotels", "laptops")
 LABELS = 200
 REPEATED_SAMPLES = 20
+REPEATED_FINDINGS = 10
+LEFT_OUT_SHARE = 0.02
 Marks = pd.DataFrame
 """True or false for each review (the index holds its id) and each topic."""
 
@@ -139,10 +143,8 @@ class MarkedSet:
             sample = np.random.default_rng(seed).choice(ids, LABELS, replace=False)
             labels = {review_id: frozenset(self.problems[review_id]) for review_id in sample}
             learned = learn(catalogue, clauses.of_reviews(np.isin(ids, sample)), encoders, labels)
-            matcher = Matcher(learned.catalogue, encoders)
-            matches = matcher.match(clauses, encoders.__getitem__)
-            mentions = rows.assign(topic=matcher.keys_of(matches).to_pylist(), kind="complaint")[matches.is_raising]
-            others = marks_of(mentions, self.truth.index).reindex(columns=self.names, fill_value=False).drop(sample)
+            given = self._matched(rows, clauses, learned.catalogue, encoders)
+            others = given.reindex(columns=self.names, fill_value=False).drop(sample)
             shares = {}
             for name in self.names:
                 held_out = [name in learned.held_out[review_id] for review_id in sample]
@@ -159,13 +161,33 @@ class MarkedSet:
             )
         return dict(pd.DataFrame(figures).mean())
 
-    def release(self, checkout: Path) -> dict[str, float]:
-        """The same with an earlier release, which takes the topics' names alone and no labels.
+    def refound(self) -> dict[str, float]:
+        """Find topics again with a few complaints left out at random. So little is enough to change the clusters."""
+        load = cache(lambda name: Remembering(driver_encoder(name)))
+        rows = self._clauses()
+        clauses = ReviewClauses.from_rows(pa.Table.from_pandas(rows), "clause")
+        figures = []
+        for seed in range(REPEATED_FINDINGS):
+            random = np.random.default_rng(seed)
+            kept = {text: writer for text, writer in clauses.complaints().items() if random.random() > LEFT_OUT_SHARE}
+            catalogue = choosing.found(kept, None, None, load)
+            encoders = [load(name) for name in (catalogue.encoder, catalogue.foreign_encoder) if name]
+            figures.append(found_f1(self._matched(rows, clauses, catalogue, encoders), self.truth))
+        return {"found": float(np.mean(figures))}
 
-        It finds topics in sentences. Its starter model scores them as today's does, so they are not scored again.
-        """
-        command = ["env", f"--chdir={checkout}", f"PYTHONPATH={checkout}:{checkout}/jobs", sys.executable]
-        command += ["-m", "gicf_jobs", "topics", "--scores", self.folder / "work" / "scores", "--json"]
+    def _matched(self, rows: pd.DataFrame, clauses: ReviewClauses, catalogue: Catalogue, encoders: list[Any]) -> Marks:
+        matcher = Matcher(catalogue, encoders)
+        matches = matcher.match(clauses, encoders.__getitem__)
+        mentions = rows.assign(topic=matcher.keys_of(matches).to_pylist(), kind="complaint")[matches.is_raising]
+        return marks_of(mentions, self.truth.index)
+
+    def release(self, checkout: Path) -> dict[str, float]:
+        """The same with an earlier release, which finds topics in sentences, and takes names alone and no labels."""
+        gicf = ["env", f"--chdir={checkout}", f"PYTHONPATH={checkout}:{checkout}/jobs", sys.executable]
+        gicf += ["-m", "gicf_jobs"]
+        scores = self.folder / "release-scores"
+        run_process([*gicf, "score", "--model", "starter", "--input", self.input, "--output", scores, "--json"])
+        command = [*gicf, "topics", "--scores", scores, "--json"]
         found = self.folder / "release-found"
         run_process([*command, "--output", found])
         names = self.folder / "names.json"
@@ -215,6 +237,7 @@ class MarkedSet:
 
 ROWS = (
     ("No options: found F1", "gicf", "gicf", "found"),
+    ("", f"gicf, {REPEATED_FINDINGS} times without {LEFT_OUT_SHARE:.0%} of the complaints", "refound", "found"),
     ("", "8b10fd1", "release", "found"),
     ("", "BERTopic, defaults", "bertopic", "defaults"),
     ("", "BERTopic, small topics and outliers reassigned", "bertopic", "reassigned"),
@@ -254,7 +277,8 @@ def main() -> None:
     plan: dict[str, Callable[[], Any]] = {}
     for name in SETS:
         marked = MarkedSet(given.data.absolute(), name, cells.folder)
-        plan |= {f"gicf-{name}": marked.gicf, f"repeated-{name}": marked.repeated, f"bertopic-{name}": marked.bertopic}
+        for measure in (marked.gicf, marked.repeated, marked.refound, marked.bertopic):
+            plan[f"{measure.__name__}-{name}"] = measure
         if given.release:
             plan[f"release-{name}"] = partial(marked.release, given.release.absolute())
     measure_and_fill(cells, plan, given.only, DOCS / "topics.md", [problems])

@@ -21,7 +21,7 @@ NO_TOPIC = -1
 TONE_DOUBT, LENGTH_DOUBT = 0.02, 0.03
 """How much better a complaint must fit, for each unit of its review's tone and length. In a happy review it is more
 often a misreading, and a long review has more chances to fit by accident."""
-NEUTRAL_DOUBT, NEUTRAL_TONE_DOUBT = 0.1, 0.1
+NEUTRAL_DOUBT, NEUTRAL_TONE_DOUBT = 0.2, 0.1
 """How much better a neutral clause that leans negative must fit, if it is to count as a complaint."""
 LEAST_CHANCE = 0.25
 """A review raises a taught topic from this chance on. F1 is best near half its own value, and not at one half."""
