@@ -27,6 +27,7 @@ from gicf_core.topics.correction import corrected_share
 from gicf_core.topics.learning import learn
 from gicf_core.topics.matching import Matcher
 from gicf_core.topics.reviews import RAISING_KINDS, ReviewClauses
+from gicf_jobs.topics.assigning import encoder_names
 from gicf_jobs.topics.encoders import driver_encoder
 from gicf_jobs.topics.topics_file import read_catalogue
 
@@ -132,9 +133,7 @@ class MarkedSet:
     def repeated(self) -> dict[str, float]:
         """Learn and correct from other random samples, as the topics job does but without Spark."""
         catalogue = read_catalogue(str(self.folder / "work" / "topics" / "topics.yaml"))
-        encoders = [
-            Remembering(driver_encoder(name)) for name in (catalogue.encoder, catalogue.foreign_encoder) if name
-        ]
+        encoders = [Remembering(driver_encoder(name)) for name in encoder_names(catalogue)]
         rows = self._clauses()
         clauses = ReviewClauses.from_rows(pa.Table.from_pandas(rows), "clause")
         ids = np.array(clauses.review_ids.to_pylist())
@@ -166,12 +165,13 @@ class MarkedSet:
         load = cache(lambda name: Remembering(driver_encoder(name)))
         rows = self._clauses()
         clauses = ReviewClauses.from_rows(pa.Table.from_pandas(rows), "clause")
+        complaints = clauses.complaints()
         figures = []
         for seed in range(REPEATED_FINDINGS):
             random = np.random.default_rng(seed)
-            kept = {text: writer for text, writer in clauses.complaints().items() if random.random() > LEFT_OUT_SHARE}
+            kept = {text: writer for text, writer in complaints.items() if random.random() > LEFT_OUT_SHARE}
             catalogue = choosing.found(kept, None, None, load)
-            encoders = [load(name) for name in (catalogue.encoder, catalogue.foreign_encoder) if name]
+            encoders = [load(name) for name in encoder_names(catalogue)]
             figures.append(found_f1(self._matched(rows, clauses, catalogue, encoders), self.truth))
         return {"found": float(np.mean(figures))}
 

@@ -28,6 +28,7 @@ from gicf_core.topics.choosing import TOPIC_ENCODER
 from gicf_core.topics.completing import completed
 from gicf_core.topics.matching import Matcher
 from gicf_core.topics.reviews import Complaints, ReviewClauses
+from gicf_jobs.topics.assigning import encoder_names
 from gicf_jobs.topics.distilling import distil_topics
 from gicf_jobs.topics.encoders import driver_encoder
 
@@ -57,8 +58,7 @@ class Benchmark:
         self.load = cache(lambda name: Remembering(driver_encoder(name)))
 
     def assigned(self, catalogue: Catalogue, texts: list[str]) -> Any:
-        names = [name for name in (catalogue.encoder, catalogue.foreign_encoder) if name]
-        return topics_of(texts, catalogue, [self.load(name) for name in names])
+        return topics_of(texts, catalogue, [self.load(name) for name in encoder_names(catalogue)])
 
     def find(self, texts: list[str], count: int | None = COUNT) -> Catalogue:
         return choosing.found(as_complaints(texts), count, None, self.load)

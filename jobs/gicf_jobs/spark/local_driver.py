@@ -29,10 +29,10 @@ _JAVA_OPTIONS = (
     " -XX:MetaspaceSize=256m -XX:+UnlockExperimentalVMOptions -XX:SymbolTableSize=1048576"
 )
 _FOR_SMALL_INPUT = {"spark.driver.extraJavaOptions": f"{_JAVA_OPTIONS} -XX:TieredStopAtLevel=1"}
+_FOR_QUICK_PLANS = {"spark.sql.codegen.wholeStage": "false", "spark.sql.adaptive.enabled": "false"}
 _FOR_TINY_INPUT = {
-    "spark.sql.codegen.wholeStage": "false",
+    **_FOR_QUICK_PLANS,
     "spark.sql.codegen.factoryMode": "NO_CODEGEN",
-    "spark.sql.adaptive.enabled": "false",
     "spark.sql.shuffle.partitions": "2",
 }
 _FOR_ONE_MACHINE = {
@@ -62,8 +62,7 @@ def properties_for_size(likely_bytes: int, most_bytes: int) -> dict[str, str]:
 def properties_for_brief_work() -> dict[str, str]:
     """Return the properties under which small queries are planned soonest. They can be set in a running session."""
     return {
-        "spark.sql.codegen.wholeStage": "false",
-        "spark.sql.adaptive.enabled": "false",
+        **_FOR_QUICK_PLANS,
         "spark.sql.shuffle.partitions": str(_cores()),
         "spark.sql.files.minPartitionNum": str(_cores()),
     }
